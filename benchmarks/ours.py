@@ -14,7 +14,7 @@ import harness
 import markovgames as mg
 import workloads
 from markovgames.arrays import kernels
-from markovgames.model.models import as_chain
+from markovgames.chains.models import as_chain
 
 Call = Callable[[], Any]
 

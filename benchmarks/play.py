@@ -28,7 +28,7 @@ import markovgames as mg
 import peers
 from harness import Timing, measure, peak_memory, print_table, speedup
 from markovgames.arrays import csr
-from markovgames.model.choices import Choices
+from markovgames.chains.choices import Choices
 from markovgames.numbers.column import Numbers
 from markovgames.questions.posing import cache
 

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import harness
 import markovgames as mg
 import peers
-from markovgames.model import models
+from markovgames.chains import models
 from rulebooks import RULEBOOKS, Pig, Rulebook, Sushi
 
 PATIENCE, STORM_PATIENCE = 150, 12  # seconds

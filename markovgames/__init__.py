@@ -4,15 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from markovgames.budget import limits
+from markovgames.chains.chain import Chain
+from markovgames.chains.from_graph import random_walk
+from markovgames.chains.models import explore
 from markovgames.dice import Die, d
 from markovgames.errors import AccuracyWarning, LimitError, MarkovGamesError
-from markovgames.model.chain import Chain
-from markovgames.model.from_graph import random_walk
-from markovgames.model.game import Game
-from markovgames.model.measures import measure
-from markovgames.model.models import explore
-from markovgames.model.states import After
-from markovgames.model.steps import Choice, Move
 from markovgames.numbers.reading import whole_number
 from markovgames.plugins.contest import ContestInput
 from markovgames.plugins.finding import load
@@ -36,6 +32,10 @@ from markovgames.questions.visits import (
     absorption_probabilities,
     expected_visits,
 )
+from markovgames.rules.game import Game
+from markovgames.rules.measures import measure
+from markovgames.rules.states import After
+from markovgames.rules.steps import Choice, Move
 from markovgames.solvers.counter import counter_with_resets
 
 if TYPE_CHECKING:

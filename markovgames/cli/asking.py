@@ -11,7 +11,7 @@ from markovgames.cli.keywords import keyword_options
 from markovgames.cli.options import stack
 from markovgames.cli.subject import Subject
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.game import Game
+from markovgames.rules.game import Game
 from markovgames.sweeps.asking import NAMES, ByGame
 
 question_options = stack(

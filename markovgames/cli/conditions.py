@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 
+from markovgames.chains.chain import State
 from markovgames.cli.typed_states import read_state
 from markovgames.errors import unknown
-from markovgames.model.chain import State
-from markovgames.model.states import own_state
 from markovgames.questions.endings import WINNER
 from markovgames.reports.wording import label, plain_label
+from markovgames.rules.states import own_state
 
 Measure = Callable[[State], Hashable]
 AVOIDED = "state to avoid"

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from markovgames import formats
+from markovgames.chains.chain import Chain
 from markovgames.cli.options import Command, stack
 from markovgames.formats.options import LAYOUTS
-from markovgames.model.chain import Chain
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "normalize": {"is_flag": True, "help": "Data file: divide each row by its sum."},

@@ -5,13 +5,13 @@ from dataclasses import replace
 import click
 
 from markovgames import formats
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import select
 from markovgames.cli.options import force_option
 from markovgames.cli.subject import Subject, model_command
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.files import require_free
-from markovgames.model.chain import Chain
-from markovgames.model.models import select
-from markovgames.model.states import State
+from markovgames.rules.states import State
 
 
 @click.command("export")

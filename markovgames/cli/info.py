@@ -6,22 +6,22 @@ from typing import Any
 
 import click
 
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import as_chain, how_explored
 from markovgames.cli.data_files import file_options
 from markovgames.cli.options import assignments, json_option, limit_options
 from markovgames.cli.output import print_json, table
 from markovgames.cli.subject import load_model
 from markovgames.errors import LimitError, printable
 from markovgames.formats import account
-from markovgames.model.chain import Chain
-from markovgames.model.game import Game, own_solvers
-from markovgames.model.models import as_chain, how_explored
-from markovgames.model.states import State
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import REQUIRED, describe, parameters, parse_parameters, write
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports.inquiry import is_game
 from markovgames.reports.wording import label
+from markovgames.rules.game import Game, own_solvers
+from markovgames.rules.states import State
 
 SHOWN_STATES = 6
 

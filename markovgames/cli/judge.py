@@ -7,8 +7,8 @@ import click
 from markovgames.cli.options import limit_options
 from markovgames.errors import FloatRangeError, MarkovGamesError
 from markovgames.files import decode
-from markovgames.model.blame import blaming
 from markovgames.plugins.finding import game_class
+from markovgames.rules.blame import blaming
 
 MAX_INPUT = 2**26
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from markovgames import plots
+from markovgames.chains.chain import State
 from markovgames.cli import output
 from markovgames.cli.keywords import fitting_question, keyword_options, require_fit
 from markovgames.cli.options import force_option
 from markovgames.cli.subject import Subject, model_command
 from markovgames.errors import MarkovGamesError
-from markovgames.model.chain import State
-from markovgames.model.game import Game
 from markovgames.questions.table import Question, find_question
 from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.outcomes import measures_in_order
+from markovgames.rules.game import Game
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import Model
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.options import Count, force_option
 from markovgames.cli.subject import Subject, load_model, model_arguments
 from markovgames.errors import MarkovGamesError, printable
-from markovgames.model.chain import Chain
-from markovgames.model.game import Game
-from markovgames.model.models import Model
 from markovgames.plugins import finding
 from markovgames.reports.inquiry import Inquiry, is_game
+from markovgames.rules.game import Game
 from markovgames.sweeps.grid import parse_grid
 from markovgames.sweeps.sliders import KEYWORDS, make_page
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Reals
+from markovgames.chains.chain import State
+from markovgames.chains.models import is_rules
 from markovgames.cli import output
 from markovgames.cli.conditions import AVOIDED
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.options import Count, json_option
 from markovgames.cli.subject import Subject, model_command
 from markovgames.errors import LimitError, OpenChoiceError
-from markovgames.model.chain import State
-from markovgames.model.models import is_rules
 from markovgames.questions.endings import WINNER
 from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.simulate import EXPLORING_SECONDS, Run, simulate

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import click
 
 from markovgames import files
+from markovgames.chains.chain import State
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.options import force_option, json_option
 from markovgames.cli.plot import draw_policy
 from markovgames.cli.subject import Subject, model_command
 from markovgames.cli.typed_states import read_state
-from markovgames.model.chain import State
-from markovgames.model.states import After
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports import wording
 from markovgames.reports.best_play import value_of_play, with_policy
@@ -21,6 +20,7 @@ from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.policy import Rules, action_text
 from markovgames.reports.text import MAIN_DIGITS, OTHER_DIGITS
 from markovgames.reports.wording import full_label, plain_label
+from markovgames.rules.states import After
 
 SHOWN_LINES = 40
 

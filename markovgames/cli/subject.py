@@ -11,22 +11,22 @@ from typing import Any
 
 import click
 
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import default_start, is_rules, starts_in
 from markovgames.cli.conditions import AVOIDED, Condition, Measures
 from markovgames.cli.data_files import file_options, read_data_file
 from markovgames.cli.options import Command, assignments, limit_options, stack
 from markovgames.cli.typed_states import fields_of, read_start, read_state, with_chance
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.blame import blaming
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game
-from markovgames.model.measures import measures_of
-from markovgames.model.models import default_start, is_rules, starts_in
-from markovgames.model.states import After, states_at
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import make, parse_parameters
 from markovgames.questions.endings import is_ending
 from markovgames.reports.inquiry import PLAY_KEYWORDS, Inquiry, explore_for, is_game
 from markovgames.reports.wording import label
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game
+from markovgames.rules.measures import measures_of
+from markovgames.rules.states import After, states_at
 
 _CHANCES = re.compile(r"([^=,]+=[\d./%]+,)+[^=,]+=[\d./%]+")  # as in A=0.3,B=0.7
 

@@ -9,12 +9,12 @@ from markovgames.cli import output
 from markovgames.cli.asking import keywords, question_options
 from markovgames.cli.options import assignments, json_option, limit_options
 from markovgames.errors import MarkovGamesError
-from markovgames.model.game import Game
 from markovgames.numbers import Number
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import parse, parse_parameters, write
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports import wording
+from markovgames.rules.game import Game
 from markovgames.sweeps.tuning import Tuning, tune_with
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from markovgames.chains.chain import State
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import State
-from markovgames.model.game import Game, prepare
-from markovgames.model.states import After, is_hashable
-from markovgames.model.steps import Choice, Rules
+from markovgames.rules.game import Game, prepare
+from markovgames.rules.states import After, is_hashable
+from markovgames.rules.steps import Choice, Rules
 
 MAX_STATE_TEXT = 10_000
 FIRST_STATES = 100

@@ -13,8 +13,8 @@ from markovgames.files import require_free
 from markovgames.formats.options import Options, Writing, option
 
 if TYPE_CHECKING:
-    from markovgames.model.chain import Chain
-    from markovgames.model.models import Model
+    from markovgames.chains.chain import Chain
+    from markovgames.chains.models import Model
 
 __all__ = ["account", "read", "write"]
 
@@ -183,7 +183,7 @@ def write(
     ...     [file.name for file in write(mg.load("craps"), f"{folder}/craps.json")]
     ['craps.json']
     """
-    from markovgames.model.models import explore
+    from markovgames.chains.models import explore
 
     file = _path(path)
     name = _name(file.name, format)

@@ -11,14 +11,14 @@ import numpy as np
 
 from markovgames.arrays import Array
 from markovgames.budget import check_memory
+from markovgames.chains.chain import Chain
+from markovgames.chains.matrices import sequences
+from markovgames.chains.matrices.transitions import chain_of, read_table
 from markovgames.errors import MarkovGamesError, show, unknown
 from markovgames.formats.assemble import FileChain
 from markovgames.formats.options import Options, option
 from markovgames.formats.source import Source, check_size
-from markovgames.model.chain import Chain
-from markovgames.model.matrices import sequences
-from markovgames.model.matrices.transitions import chain_of, read_table
-from markovgames.model.states import State
+from markovgames.rules.states import State
 
 
 def read(source: Source, options: Options) -> Chain:

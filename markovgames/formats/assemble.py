@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices
-from markovgames.model.chain import Chain
-from markovgames.model.choices import CHANCE, Choices
-from markovgames.model.matrices.checking import checked
-from markovgames.model.matrices.meaning import Meaning
-from markovgames.model.rows import Rows, build_chain, rows_by_source
-from markovgames.model.states import State
+from markovgames.chains.chain import Chain
+from markovgames.chains.choices import CHANCE, Choices
+from markovgames.chains.matrices.checking import checked
+from markovgames.chains.matrices.meaning import Meaning
+from markovgames.chains.rows import Rows, build_chain, rows_by_source
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.reading import spell
+from markovgames.rules.states import State
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from markovgames.arrays import Indices, Reals
+from markovgames.chains.matrices.matrix import MISSING, numbered
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats.options import option
-from markovgames.model.matrices.matrix import MISSING, numbered
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.reading import SHORT_RATIO, Texts, parse_number, to_float
 

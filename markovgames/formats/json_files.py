@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from markovgames.budget import check_memory
+from markovgames.chains.chain import Chain
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats.arrays import from_paths, from_table
 from markovgames.formats.graphs import node_link
@@ -13,7 +14,6 @@ from markovgames.formats.options import Options
 from markovgames.formats.source import Source
 from markovgames.formats.tables import reader
 from markovgames.formats.tables.sheet import Listed
-from markovgames.model.chain import Chain
 
 Rows = list[list[object]]
 

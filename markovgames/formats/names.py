@@ -8,10 +8,10 @@ from decimal import Decimal
 import numpy as np
 
 from markovgames.arrays import Array, Indices, objects
+from markovgames.chains.matrices.matrix import numbered
 from markovgames.errors import MarkovGamesError
 from markovgames.files import plain_text
 from markovgames.formats.cells import UNSAVED, explain
-from markovgames.model.matrices.matrix import numbered
 
 KEEP = "\0"  # guards the ends of a quoted cell from trimming; no text file holds it
 ERRORS = frozenset({"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", UNSAVED})

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from markovgames.chains.matrices.meaning import Meaning
 from markovgames.errors import MarkovGamesError, printable, show, unknown
 from markovgames.files import atomically
-from markovgames.model.matrices.meaning import Meaning
 
 LAYOUTS = ("edges", "both", "columns", "rows", "none")
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from markovgames.chains.chain import Chain
+from markovgames.chains.validation import edge_sources
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats.options import Writing
-from markovgames.model.chain import Chain
-from markovgames.model.states import After, State
-from markovgames.model.validation import edge_sources
 from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL
 from markovgames.numbers.reading import MAX_DIGITS, Rounded, spell, to_float
+from markovgames.rules.states import After, State
 
 Number = int | float | Fraction  # what a chain without formulas holds
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model
 from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import State
-from markovgames.model.models import Model
 from markovgames.plots import canvas
 from markovgames.plots.states import named_bars
 from markovgames.questions.distributions.distribution import Distribution, time_distribution

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from markovgames import budget
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import Model, as_chain
 from markovgames.errors import LimitError, MarkovGamesError
-from markovgames.model.chain import Chain
-from markovgames.model.models import Model, as_chain
 from markovgames.plots import canvas
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from markovgames.arrays import Indices, Reals
-from markovgames.model.chain import State
-from markovgames.model.states import After
+from markovgames.chains.chain import State
 from markovgames.plots import canvas
 from markovgames.reports.wording import plain_label, words
+from markovgames.rules.states import After
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

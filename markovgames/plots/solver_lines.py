@@ -6,12 +6,12 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import MarkovGamesError
-from markovgames.model.game import Game
 from markovgames.numbers import Number
 from markovgames.plots import canvas
 from markovgames.plugins.parameters import make, parameters, write
 from markovgames.progress import Progress
 from markovgames.questions.compare import Row, compare
+from markovgames.rules.game import Game
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from markovgames.arrays import Reals
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import State
-from markovgames.model.models import Model
-from markovgames.model.states import After
 from markovgames.plots import canvas
 from markovgames.plots.places import Places, Position, draw_grid, merged, places_of
 from markovgames.questions.by_state import ByState
@@ -18,6 +17,7 @@ from markovgames.questions.length import expected_time
 from markovgames.questions.result import Result
 from markovgames.reports import wording
 from markovgames.reports.outcomes import value_label
+from markovgames.rules.states import After
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

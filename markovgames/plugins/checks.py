@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Array, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import as_chain, default_start, is_rules
 from markovgames.dice import Die
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, show
-from markovgames.model.chain import Chain
-from markovgames.model.explore.determinism import NondeterminismError, probe, require_same
-from markovgames.model.game import Game, OwnSolver, own_solvers
-from markovgames.model.models import as_chain, default_start, is_rules
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import make
 from markovgames.questions.own_solvers import NotCovered, run_own
 from markovgames.questions.play.objective import default_objective
 from markovgames.questions.table import QUESTIONS
+from markovgames.rules.game import Game, OwnSolver, own_solvers
 from markovgames.solvers.graph.structure import ENDLESS, LEAVES, analyse, distances
 from markovgames.solvers.linear.system import RTOL
+from markovgames.spaces.determinism import NondeterminismError, probe, require_same
 
 MAX_EXACT_STATES = 1000
 MODULUS = 2**61 - 1

@@ -5,10 +5,10 @@ from importlib import metadata
 from pathlib import Path
 
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.blame import blame
-from markovgames.model.game import Game
 from markovgames.plugins import loose
 from markovgames.plugins.parameters import make
+from markovgames.rules.blame import blame
+from markovgames.rules.game import Game
 
 GROUP = "markovgames.games"
 

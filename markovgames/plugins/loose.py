@@ -17,8 +17,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 from markovgames.errors import MarkovGamesError
-from markovgames.model.blame import blame
-from markovgames.model.game import ON_USE
+from markovgames.rules.blame import blame
+from markovgames.rules.game import ON_USE
 
 PREFIX = "_markovgames_file_"  # of the module names that loose files get
 

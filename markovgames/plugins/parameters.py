@@ -20,8 +20,6 @@ from typing import Any
 
 from markovgames.dice import Die, d, is_foreign_die
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.blame import blaming
-from markovgames.model.game import Game
 from markovgames.numbers import Number
 from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL
 from markovgames.numbers.reading import (
@@ -32,6 +30,8 @@ from markovgames.numbers.reading import (
     read_number,
     spell,
 )
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game
 
 REQUIRED = inspect.Parameter.empty
 _POWER = re.compile(r"([0-9]{1,20})(?:\^|\*\*)([0-9]{1,3})([+-][0-9]{1,20})?")

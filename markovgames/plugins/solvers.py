@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from markovgames.errors import MarkovGamesError
-from markovgames.model.game import OwnSolver
 from markovgames.questions.table import find_question
+from markovgames.rules.game import OwnSolver
 
 Method = TypeVar("Method", bound=Callable[..., object])
 

@@ -4,14 +4,14 @@ import warnings
 from dataclasses import replace
 from functools import partial
 
+from markovgames.chains.chain import State
+from markovgames.chains.models import default_start, is_rules
 from markovgames.errors import AccuracyWarning, MarkovGamesError
-from markovgames.model.chain import State
-from markovgames.model.game import Game
-from markovgames.model.models import default_start, is_rules
 from markovgames.questions import own_solvers
 from markovgames.questions.answers import Answers, Solve
 from markovgames.questions.posing.request import Request
 from markovgames.questions.result import Result
+from markovgames.rules.game import Game
 
 
 def answer(request: Request, question: str, solve: Solve, solver: str = "generic") -> Result:

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from markovgames.arrays import Indices, Reals, Vector, objects
+from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
-from markovgames.model.chain import State
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic, Wide
 from markovgames.numbers.floats import TINY, UNIT

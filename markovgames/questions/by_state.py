@@ -12,10 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from markovgames.arrays import Indices, Mask, Vector, csr
+from markovgames.chains.chain import Chain, State
 from markovgames.errors import FloatRangeError, MarkovGamesError, UnknownStateError, show, unknown
-from markovgames.model.blame import blame
-from markovgames.model.chain import Chain, State
-from markovgames.model.states import own_state, states_at
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, TINY, UNIT
@@ -24,6 +22,8 @@ from markovgames.numbers.values import Values
 from markovgames.questions.answers import Answers, Solve
 from markovgames.questions.display import SHOWN_ROWS, html_table, series
 from markovgames.questions.posing.query import Query
+from markovgames.rules.blame import blame
+from markovgames.rules.states import own_state, states_at
 from markovgames.solvers.linear import bounds
 
 if TYPE_CHECKING:

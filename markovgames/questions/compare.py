@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any
 
 from markovgames import budget
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, States
 from markovgames.errors import LimitError, MarkovGamesError
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game, own_solvers
-from markovgames.model.models import Model, States
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Wide
 from markovgames.questions.answers import Answers, Estimate
 from markovgames.questions.comparison import Comparison, Row, compared
@@ -28,6 +27,7 @@ from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.estimates import simulated
 from markovgames.questions.table import QUESTIONS, Question, find_question
+from markovgames.rules.game import Game, own_solvers
 from markovgames.solvers.linear.system import RTOL
 
 EXACT_WORK = 2e8  # edges times states times bits, up to which the reference is exact

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from markovgames.arrays import Vector
+from markovgames.chains.chain import State
 from markovgames.errors import MarkovGamesError
-from markovgames.model.chain import State
 from markovgames.numbers.reading import spell
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable
 
-from markovgames.model.blame import blaming
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game
-from markovgames.model.models import Model, is_rules
-from markovgames.model.states import After
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, is_rules
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game
+from markovgames.rules.states import After
 
 WINNER = "winner"  # the measure that says who wins
 UNDECIDED = "undecided"  # its value where play is stopped before the game is over

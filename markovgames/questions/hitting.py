@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from markovgames.arrays import Mask
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model, States
 from markovgames.errors import MarkovGamesError
-from markovgames.model.chain import State
-from markovgames.model.models import Model, States
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import Values
 from markovgames.questions.answering import answer

@@ -11,8 +11,8 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Mask, Vector, csr
+from markovgames.chains.chain import Chain
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, show
-from markovgames.model.chain import Chain
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Floats
 from markovgames.numbers.floats import LARGEST, TINY, UNIT
 from markovgames.numbers.reading import read_number

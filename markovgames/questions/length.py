@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from markovgames.model.chain import State
-from markovgames.model.models import Model, States
-from markovgames.model.weights import edge_weights
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model, States
+from markovgames.chains.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, Values, marked
 from markovgames.questions.answering import answer

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Vector, csr
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model
+from markovgames.chains.weights import edge_weights
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import State
-from markovgames.model.models import Model
-from markovgames.model.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, TINY, UNIT
 from markovgames.numbers.values import Values, out_of_range

@@ -5,16 +5,16 @@ from fractions import Fraction
 from numbers import Rational, Real
 from typing import Any
 
+from markovgames.chains.models import Model
+from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import FloatRangeError, MarkovGamesError, show, unknown
-from markovgames.model.blame import blaming
-from markovgames.model.game import Game, OwnSolver, own_solvers, prepare
-from markovgames.model.models import Model
-from markovgames.model.weights import choose_arithmetic
 from markovgames.numbers.arithmetic import Residues
 from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL, UNIT
 from markovgames.numbers.reading import is_formula
 from markovgames.questions.answers import Estimate
 from markovgames.questions.posing.request import Request
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game, OwnSolver, own_solvers, prepare
 
 BUILT_IN = ("generic", "lu")
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from markovgames.arrays import Vector
+from markovgames.chains.chain import State
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import State
 from markovgames.numbers import Number
 from markovgames.numbers.reading import spell
 from markovgames.questions.answers import Answers, Estimate

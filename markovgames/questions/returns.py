@@ -1,8 +1,8 @@
 """How long play takes to come back to a state."""
 
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model
 from markovgames.errors import MarkovGamesError
-from markovgames.model.chain import State
-from markovgames.model.models import Model
 from markovgames.questions.answers import Answers
 from markovgames.questions.length import times
 from markovgames.questions.posing.derived import with_return

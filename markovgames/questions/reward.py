@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from markovgames.model.chain import State
-from markovgames.model.models import Model, States
-from markovgames.model.weights import edge_weights
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model, States
+from markovgames.chains.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, MINUS_INFINITE, Values, either
 from markovgames.questions.answering import answer

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from markovgames.model.chain import State
-from markovgames.model.models import Model, States
-from markovgames.model.states import After
-from markovgames.model.weights import row_totals
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model, States
+from markovgames.chains.weights import row_totals
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, Values, marked
 from markovgames.questions.by_state import ByState, Measure, by_state
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
+from markovgames.rules.states import After
 from markovgames.solvers.graph.structure import LEAVES
 from markovgames.solvers.linear import bounds
 from markovgames.solvers.linear.system import RTOL

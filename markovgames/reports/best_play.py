@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from markovgames.model.chain import Chain
+from markovgames.chains.chain import Chain
 from markovgames.numbers.column import Numbers
 from markovgames.questions.endings import WINNER
 from markovgames.reports import sections, wording

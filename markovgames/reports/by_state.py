@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError
-from markovgames.model.chain import State
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.reports import wording
 from markovgames.reports.data import Section, Table

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
-from markovgames.model.chain import Chain, State
-from markovgames.model.models import starts_in
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import starts_in
 from markovgames.reports import wording
 from markovgames.reports.data import Diagram
 from markovgames.reports.layout import lay_out

@@ -7,11 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, as_chain, explore, is_rules
 from markovgames.errors import MarkovGamesError, unknown
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game
-from markovgames.model.models import Model, as_chain, explore, is_rules
-from markovgames.model.states import states_at
 from markovgames.plugins import finding
 from markovgames.questions.compare import compare_solvers
 from markovgames.questions.comparison import Comparison
@@ -24,6 +22,8 @@ from markovgames.questions.posing.selection import union
 from markovgames.questions.result import Result, start_only
 from markovgames.questions.table import QUESTIONS, Question, find_question
 from markovgames.reports.timed import for_timed_chain
+from markovgames.rules.game import Game
+from markovgames.rules.states import states_at
 
 PLAY_KEYWORDS = ("minimize", "maximize", "policy")  # these say how choices are made
 _OBJECTIVE_KEYWORDS = ("minimize", "maximize", "horizon", "discount")

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, islice
 
-from markovgames.model.chain import State
-from markovgames.model.states import After
+from markovgames.chains.chain import State
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.play.optimal import Play
 from markovgames.reports import wording
 from markovgames.reports.data import Advice, Rule, Table
+from markovgames.rules.states import After
 
 WORTH_DIGITS = 4
 NO_ROLL = "-"  # for a choice that no roll precedes, in a game where others follow one

@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 from markovgames.errors import MarkovGamesError
-from markovgames.model.blame import blaming
-from markovgames.model.game import Game
 from markovgames.reports import outcomes, sections, wording
 from markovgames.reports.best_play import best_play
 from markovgames.reports.by_state import from_each_state
@@ -13,6 +11,8 @@ from markovgames.reports.data import Fact, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.solvers import conclusions, solver_table
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game
 
 MOST_DRAWN_STATES = 30
 _NOT_COMPARABLE = {"given", "policy", "horizon", "discount"}  # `compare` takes none of these

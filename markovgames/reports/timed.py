@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from markovgames.model.chain import Chain, State
-from markovgames.model.states import own_state
+from markovgames.chains.chain import Chain, State
 from markovgames.questions.play.unrolling import OUT_OF_TIME, TimedStates, without_clock
 from markovgames.questions.posing.query import Query
 from markovgames.questions.table import Question
+from markovgames.rules.states import own_state
 
 
 def for_timed_chain(

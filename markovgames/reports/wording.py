@@ -5,11 +5,11 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
+from markovgames.chains.chain import State
 from markovgames.errors import printable, show
-from markovgames.model.chain import State
-from markovgames.model.states import After
 from markovgames.numbers.floats import LARGEST
 from markovgames.numbers.reading import spell
+from markovgames.rules.states import After
 
 PLAIN_DIGITS = 3
 SMALLEST_PERCENTAGE = 1e-4  # a smaller chance is not written as a percentage

@@ -6,9 +6,8 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
+from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.game import Game, own_solvers
-from markovgames.model.weights import choose_arithmetic
 from markovgames.numbers.reading import is_formula, spell
 from markovgames.questions.answers import Estimate
 from markovgames.questions.by_state import ByState
@@ -16,6 +15,7 @@ from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.result import Result, start_only
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports.inquiry import PLAY_KEYWORDS, Inquiry
+from markovgames.rules.game import Game, own_solvers
 from markovgames.sweeps import columns
 from markovgames.sweeps.inquiry import ask, usual_question
 from markovgames.sweeps.records import UNNAMED, Answer

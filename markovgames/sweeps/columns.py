@@ -19,9 +19,6 @@ from itertools import accumulate
 from numbers import Real
 
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.game import Game
-from markovgames.model.measures import measure_names
-from markovgames.model.states import State
 from markovgames.numbers import Number
 from markovgames.numbers.floats import UNIT
 from markovgames.numbers.reading import spell
@@ -30,6 +27,9 @@ from markovgames.questions.by_state import ByState
 from markovgames.questions.result import Result, start_only
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports.inquiry import Inquiry
+from markovgames.rules.game import Game
+from markovgames.rules.measures import measure_names
+from markovgames.rules.states import State
 from markovgames.solvers.linear import bounds
 from markovgames.sweeps.inquiry import ask
 

@@ -14,14 +14,14 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
+from markovgames.chains.pickling import CACHED_FUNCTION, is_library
 from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.measures import Measure
-from markovgames.model.pickling import CACHED_FUNCTION, is_library
 from markovgames.numbers.reading import spell
 from markovgames.questions.by_state import ByState
 from markovgames.questions.play.policy import Policy
 from markovgames.questions.result import Result
+from markovgames.rules.measures import Measure
 from markovgames.sweeps.released import module_of
 
 # Made by Python, by dataclasses or by pickling, and so no part of the rules.

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 from markovgames.dice import Die
 from markovgames.errors import LimitError, MarkovGamesError, show
-from markovgames.model.game import Game
 from markovgames.plugins.parameters import is_collection, parameters, parse, require_known
+from markovgames.rules.game import Game
 from markovgames.sweeps.job import Parameters
 
 Grid: TypeAlias = Mapping[str, object] | Iterable[Parameters]

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError
-from markovgames.model.blame import blame, blaming
-from markovgames.model.game import Game
+from markovgames.rules.blame import blame, blaming
+from markovgames.rules.game import Game
 
 Parameters: TypeAlias = Mapping[str, object]
 Caught: TypeAlias = tuple[type[Warning], str]  # a warning's category and message

@@ -16,8 +16,8 @@ import warnings
 from collections.abc import Generator, Mapping
 from typing import Any, TypeAlias, TypeVar
 
+from markovgames.chains.pickling import dumps
 from markovgames.errors import printable
-from markovgames.model.pickling import dumps
 from markovgames.progress import Progress
 from markovgames.sweeps.job import Outcome
 from markovgames.sweeps.shipping import solve_packed

@@ -9,12 +9,12 @@ from typing import Any
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.game import Game
 from markovgames.numbers.reading import whole_number
 from markovgames.plugins import finding, loose
 from markovgames.plugins.parameters import REQUIRED, parameters, write
 from markovgames.progress import Progress
 from markovgames.reports.wording import count
+from markovgames.rules.game import Game
 from markovgames.sweeps import asking
 from markovgames.sweeps.asking import Question
 from markovgames.sweeps.executors import outcomes

@@ -9,10 +9,10 @@ from types import ModuleType
 
 import cloudpickle
 
+from markovgames.chains.pickling import dumps, is_library
 from markovgames.errors import MarkovGamesError
-from markovgames.model.blame import blame
-from markovgames.model.pickling import dumps, is_library
 from markovgames.plugins import loose
+from markovgames.rules.blame import blame
 from markovgames.sweeps.job import Job, Outcome
 
 

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from markovgames.chains.models import Model
 from markovgames.dice import Die, is_foreign_die
 from markovgames.errors import LimitError, MarkovGamesError, unknown
 from markovgames.formats import read
-from markovgames.model.game import Game
-from markovgames.model.models import Model
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import REQUIRED, make, parameters, write
 from markovgames.reports import wording
@@ -19,6 +18,7 @@ from markovgames.reports.effort import PAGE, Effort
 from markovgames.reports.inquiry import Inquire, Inquiry, is_game
 from markovgames.reports.page import Contents, Page, Slider
 from markovgames.reports.survey import survey
+from markovgames.rules.game import Game
 from markovgames.sweeps.grid import points_of
 from markovgames.sweeps.run import class_of, map_points
 

@@ -11,8 +11,6 @@ from typing import Any
 
 from markovgames import budget
 from markovgames.errors import LimitError, MarkovGamesError, show
-from markovgames.model.blame import blaming
-from markovgames.model.game import Game
 from markovgames.numbers import Number
 from markovgames.numbers.floats import TINY, UNIT
 from markovgames.numbers.reading import read_number, to_float
@@ -20,6 +18,8 @@ from markovgames.plugins.parameters import parameters, require_known, write
 from markovgames.progress import Progress
 from markovgames.questions.display import html_table
 from markovgames.questions.result import Result
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game
 from markovgames.sweeps import asking
 from markovgames.sweeps.asking import Asking, Question
 from markovgames.sweeps.grid import alternatives

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import markovgames as mg
-from markovgames.model.models import as_chain
+from markovgames.chains.models import as_chain
 
 
 def board():

@@ -1,10 +1,10 @@
 """Games made from a function or two, and the comparison of traced rules with plain ones."""
 
 import markovgames as mg
-from markovgames.model.explore.tracing.explorer import TracedExplorer
-from markovgames.model.explore.tracing.symbols import Retrace
-from markovgames.model.models import as_chain
+from markovgames.chains.models import as_chain
 from markovgames.progress import Progress
+from markovgames.rules.trace.explorer import TracedExplorer
+from markovgames.rules.trace.symbols import Retrace
 
 END = 120
 

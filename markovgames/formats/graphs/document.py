@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from markovgames.chains.chain import Chain
+from markovgames.chains.from_graph import EDGE_KEYS, NODE_KEYS
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats import spelling
 from markovgames.formats.graphs.values import state_of, truth
 from markovgames.formats.options import Writing
-from markovgames.model.chain import Chain
-from markovgames.model.from_graph import EDGE_KEYS, NODE_KEYS
-from markovgames.model.states import State
 from markovgames.numbers.reading import read_number
+from markovgames.rules.states import State
 
 VERSION = 1  # of what is written. Readers go on accepting every earlier one.
 VERSION_KEY = "markovgames_format"

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 import networkx as nx
 
 from markovgames.budget import check_memory
+from markovgames.chains.chain import Chain
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats import spelling
 from markovgames.formats.graphs.document import (
@@ -23,7 +24,6 @@ from markovgames.formats.graphs.to_chain import to_chain
 from markovgames.formats.graphs.values import float_or_text, parse, truth
 from markovgames.formats.options import Options, Writing
 from markovgames.formats.source import Source
-from markovgames.model.chain import Chain
 
 _DIRECTIONS = {"directed": True, "undirected": False}
 _NOT_XML = re.compile("^\n|[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

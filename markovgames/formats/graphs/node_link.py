@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 
+from markovgames.chains.chain import Chain
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats import spelling
 from markovgames.formats.graphs.document import (
@@ -17,9 +18,8 @@ from markovgames.formats.graphs.to_chain import to_chain
 from markovgames.formats.graphs.values import MAX_DEPTH, state_of, truth
 from markovgames.formats.headings import meaning
 from markovgames.formats.options import Options, Writing
-from markovgames.model.chain import Chain
-from markovgames.model.states import After, State
 from markovgames.numbers.floats import SMALLEST_NORMAL
+from markovgames.rules.states import After, State
 
 # networkx reads no nested list as the end of an edge. Such a node has text as its id, and its
 # state in this attribute.

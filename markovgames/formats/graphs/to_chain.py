@@ -8,20 +8,20 @@ import networkx as nx
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.choices import CHANCE, Choices
+from markovgames.chains.from_graph import NODE_KEYS, USE_WEIGHTS, unchecked
+from markovgames.chains.matrices.checking import checked
+from markovgames.chains.matrices.sanity import misspellings
+from markovgames.chains.validation import edge_sources
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats.assemble import FileChain, alias
 from markovgames.formats.graphs.document import INTERIM, VERSION_KEY, Attributes, Document
 from markovgames.formats.graphs.values import truth
 from markovgames.formats.headings import meaning, only
 from markovgames.formats.options import Options, option
-from markovgames.model.chain import Chain
-from markovgames.model.choices import CHANCE, Choices
-from markovgames.model.from_graph import NODE_KEYS, USE_WEIGHTS, unchecked
-from markovgames.model.matrices.checking import checked
-from markovgames.model.matrices.sanity import misspellings
-from markovgames.model.states import State
-from markovgames.model.validation import edge_sources
 from markovgames.numbers.column import Numbers
+from markovgames.rules.states import State
 
 _OPTIONAL = NODE_KEYS | {"duration"}
 

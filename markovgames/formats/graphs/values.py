@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 from markovgames.errors import LimitError, MarkovGamesError, show
-from markovgames.model.states import After, State
 from markovgames.numbers.floats import SMALLEST_NORMAL
+from markovgames.rules.states import After, State
 
 MAX_DEPTH = 100  # of the tuples in a state
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}

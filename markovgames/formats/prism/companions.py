@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.matrices import exact
+from markovgames.chains.validation import edge_sources, stuck
 from markovgames.errors import MarkovGamesError, printable, show
 from markovgames.formats.assemble import FileChain, alias
 from markovgames.formats.options import Options
 from markovgames.formats.prism.lines import Head, Lines, is_index, read_lines
 from markovgames.formats.source import EmptyFileError, Source
-from markovgames.model.chain import Chain
-from markovgames.model.matrices import exact
-from markovgames.model.validation import edge_sources, stuck
 from markovgames.numbers.column import Numbers
 
 TRAP = "never_ends"  # labels a state that loops for ever without ending the game

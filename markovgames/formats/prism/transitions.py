@@ -10,14 +10,14 @@ from fractions import Fraction
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.matrices import exact
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.formats.assemble import Edges
 from markovgames.formats.options import Options
 from markovgames.formats.prism.companions import TRAP, Transitions, with_companions
 from markovgames.formats.prism.lines import Head, Lines, read_lines
 from markovgames.formats.source import Source
-from markovgames.model.chain import Chain
-from markovgames.model.matrices import exact
 
 TOLERANCE = 1e-5 + 1e-12  # to which both tools hold a row, and room for rounding its sum
 _KIND = re.compile(r"#\s*Transitions\s*\((\w+)\)", re.IGNORECASE)

@@ -10,6 +10,9 @@ from itertools import count, islice
 import numpy as np
 
 from markovgames.arrays import Indices, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.matrices.labels import TOTALS
+from markovgames.chains.matrices.sanity import misspellings
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats.assemble import Edges
 from markovgames.formats.cells import Column, is_number
@@ -25,9 +28,6 @@ from markovgames.formats.options import Options, option
 from markovgames.formats.tables import sanity
 from markovgames.formats.tables.edge_header import Header
 from markovgames.formats.tables.sheet import BATCH, Row, Sheet, is_comment, may_hold_comment
-from markovgames.model.chain import Chain
-from markovgames.model.matrices.labels import TOTALS
-from markovgames.model.matrices.sanity import misspellings
 from markovgames.numbers.column import Where
 from markovgames.progress import Progress
 

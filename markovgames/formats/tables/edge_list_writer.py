@@ -8,14 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.validation import stuck
 from markovgames.errors import show
 from markovgames.files import text_cell
 from markovgames.formats import spelling
 from markovgames.formats.headings import meaning
 from markovgames.formats.names import ERRORS, distinct_states, state_name
 from markovgames.formats.options import Writing, option
-from markovgames.model.chain import Chain
-from markovgames.model.validation import stuck
 
 
 def write(chain: Chain, writing: Writing) -> None:

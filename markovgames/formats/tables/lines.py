@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from markovgames.budget import check_memory
+from markovgames.chains.matrices.matrix import heads_labels
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.formats.cells import DASHES, NOT_FINITE, is_entry, is_number
 from markovgames.formats.headings import meaning
@@ -18,7 +19,6 @@ from markovgames.formats.tables.sheet import (
     is_index,
     used_width,
 )
-from markovgames.model.matrices.matrix import heads_labels
 
 ZEROS = frozenset({"", "0", "0.0", "0.00", "0.000", "0.000000000000000000e+00"})
 

@@ -6,6 +6,12 @@ from itertools import compress
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.matrices import sanity
+from markovgames.chains.matrices.labels import TOTALS, Alignment, aligned
+from markovgames.chains.matrices.matrix import Matrix
+from markovgames.chains.matrices.transitions import chain_of
+from markovgames.chains.validation import RowSumError
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.formats.assemble import FileChain
 from markovgames.formats.cells import DASHES, Column, tidy
@@ -22,12 +28,6 @@ from markovgames.formats.tables.lines import (
 )
 from markovgames.formats.tables.sanity import plausible
 from markovgames.formats.tables.sheet import Row, Sheet, used_width
-from markovgames.model.chain import Chain
-from markovgames.model.matrices import sanity
-from markovgames.model.matrices.labels import TOTALS, Alignment, aligned
-from markovgames.model.matrices.matrix import Matrix
-from markovgames.model.matrices.transitions import chain_of
-from markovgames.model.validation import RowSumError
 
 _LABELS = {"both": "its rows and columns", "columns": "its columns", "rows": "its rows"}
 

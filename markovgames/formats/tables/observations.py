@@ -10,6 +10,7 @@ from typing import SupportsIndex
 
 from markovgames.arrays import Reals
 from markovgames.budget import check_memory
+from markovgames.chains.matrices.labels import TOTALS
 from markovgames.errors import MarkovGamesError, unknown
 from markovgames.formats.cells import Column, is_number
 from markovgames.formats.headings import meaning, words_of
@@ -25,7 +26,6 @@ from markovgames.formats.tables.sheet import (
     may_hold_comment,
     used_width,
 )
-from markovgames.model.matrices.labels import TOTALS
 
 _WORDS = {  # a heading has the first role of which it holds a word
     "path": "path paths journey sequence route trajectory",

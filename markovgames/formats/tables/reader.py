@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from markovgames.chains.chain import Chain
 from markovgames.errors import LimitError, MarkovGamesError
 from markovgames.formats.options import Options, option
 from markovgames.formats.source import Source
@@ -9,7 +10,6 @@ from markovgames.formats.tables import edge_list, matrix, sequences
 from markovgames.formats.tables.edge_header import named_header, three_columns
 from markovgames.formats.tables.observations import resemblance
 from markovgames.formats.tables.sheet import HEAD, Delimited, Sheet
-from markovgames.model.chain import Chain
 
 
 def read(source: Source, options: Options) -> Chain:

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from markovgames.arrays import Indices
+from markovgames.chains.matrices.sanity import ending_at_once
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats.options import Options, option
-from markovgames.model.matrices.sanity import ending_at_once
-from markovgames.model.states import State
+from markovgames.rules.states import State
 
 
 @contextlib.contextmanager

@@ -5,6 +5,9 @@ from itertools import chain as concatenated
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.matrices.sanity import misspellings
+from markovgames.chains.matrices.sequences import from_observations, with_gaps
 from markovgames.formats.assemble import FileChain
 from markovgames.formats.names import ERRORS, numbered_states, require_no_error_value
 from markovgames.formats.options import Options
@@ -12,9 +15,6 @@ from markovgames.formats.tables.logs import from_log, log_columns
 from markovgames.formats.tables.observations import UNOBSERVED, observations
 from markovgames.formats.tables.paths import paths_of, weighted
 from markovgames.formats.tables.sheet import Sheet
-from markovgames.model.chain import Chain
-from markovgames.model.matrices.sanity import misspellings
-from markovgames.model.matrices.sequences import from_observations, with_gaps
 
 
 def read(sheet: Sheet, options: Options) -> Chain:

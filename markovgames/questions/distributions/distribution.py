@@ -17,9 +17,9 @@ from numpy.typing import ArrayLike
 
 from markovgames import budget
 from markovgames.arrays import objects
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model, States
 from markovgames.errors import AccuracyWarning, MarkovGamesError, show
-from markovgames.model.chain import State
-from markovgames.model.models import Model, States
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
 from markovgames.numbers.floats import ACCURATE_CHANCE, UNIT

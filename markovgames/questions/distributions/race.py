@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, field
 from functools import partial
 
+from markovgames.chains.chain import State
+from markovgames.chains.models import Model, States
+from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError
-from markovgames.model.chain import State
-from markovgames.model.models import Model, States
-from markovgames.model.weights import choose_arithmetic
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
 from markovgames.numbers.floats import SAFE_MIN, UNIT

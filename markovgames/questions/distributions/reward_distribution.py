@@ -6,9 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, States
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import Chain, State
-from markovgames.model.models import Model, States
 from markovgames.numbers.column import Numbers, Where
 from markovgames.questions.distributions.distribution import Distribution, Scale
 from markovgames.questions.distributions.paths import Paths

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from markovgames.arrays import Indices
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, States
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import Chain, State
-from markovgames.model.models import Model, States
-from markovgames.model.states import After, own_state
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import Values
 from markovgames.questions.by_state import ByState, Measure, by_state
 from markovgames.questions.horizons import Course, read_time, require_answerable, without_time
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
+from markovgames.rules.states import After, own_state
 from markovgames.solvers.stepping.moves import sum_by
 
 

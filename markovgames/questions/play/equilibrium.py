@@ -13,9 +13,9 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Mask
 from markovgames.arrays.threads import in_parallel
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model
 from markovgames.errors import AccuracyWarning, MarkovGamesError
-from markovgames.model.chain import Chain, State
-from markovgames.model.models import Model
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals
 from markovgames.numbers.column import Numbers

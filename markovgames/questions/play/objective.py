@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from markovgames.arrays import Mask, Vector
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import Model
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.blame import blaming
-from markovgames.model.chain import Chain
-from markovgames.model.game import Game
-from markovgames.model.models import Model
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, Values, marked
 from markovgames.questions.hitting import probabilities
@@ -18,6 +16,8 @@ from markovgames.questions.length import times
 from markovgames.questions.posing.costs import Cost, part
 from markovgames.questions.posing.query import Query
 from markovgames.questions.reward import difference, totals
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import Game
 from markovgames.solvers.graph.structure import LEAVES
 from markovgames.solvers.linear import bounds
 

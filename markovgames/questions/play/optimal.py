@@ -4,10 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, States, default_start
 from markovgames.errors import MarkovGamesError
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game
-from markovgames.model.models import Model, States, default_start
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.questions import own_solvers
@@ -21,6 +20,7 @@ from markovgames.questions.play.timed_play import TimedStrategy, play_within
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.result import Result
+from markovgames.rules.game import Game
 from markovgames.solvers.linear.system import RTOL
 
 

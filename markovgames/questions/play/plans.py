@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr
-from markovgames.model.chain import CHANCE, Chain, Choices
-from markovgames.model.weights import choose_arithmetic, edge_weights
+from markovgames.chains.chain import CHANCE, Chain, Choices
+from markovgames.chains.weights import choose_arithmetic, edge_weights
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import SMALLEST_NORMAL

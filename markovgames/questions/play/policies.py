@@ -12,11 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr
+from markovgames.chains.chain import Chain, Choices, State
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.blame import blame
-from markovgames.model.chain import Chain, Choices, State
-from markovgames.model.explore.determinism import generator_states
-from markovgames.model.states import states_at
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.column import Numbers
@@ -25,6 +22,9 @@ from markovgames.numbers.reading import spell
 from markovgames.questions.play.plans import MIXED, OPEN, Plan, PlayedChain
 from markovgames.questions.play.policy import Policy, deciding_states
 from markovgames.questions.play.unrolling import TimedStates
+from markovgames.rules.blame import blame
+from markovgames.rules.states import states_at
+from markovgames.spaces.determinism import generator_states
 
 # What one player does. An answer for a state is an action, `{action: chance}`, "random" or None.
 Rule: TypeAlias = Mapping[State, object] | Callable[[State], object] | str | None

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices, Mask
+from markovgames.chains.chain import CHANCE, Chain, State
 from markovgames.errors import UnknownStateError, show
-from markovgames.model.chain import CHANCE, Chain, State
-from markovgames.model.states import states_at
 from markovgames.questions.display import SHOWN_ROWS, html_table
 from markovgames.questions.play.plans import MIXED, Plan
 from markovgames.questions.play.unrolling import TimedStates
+from markovgames.rules.states import states_at
 
 
 class Policy(Mapping[State, Any]):

@@ -9,6 +9,8 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Mask, Reals, Vector, csr, objects
+from markovgames.chains.chain import CHANCE
+from markovgames.chains.weights import edge_weights
 from markovgames.errors import (
     AccuracyWarning,
     FloatRangeError,
@@ -16,8 +18,6 @@ from markovgames.errors import (
     MarkovGamesError,
     show,
 )
-from markovgames.model.chain import CHANCE
-from markovgames.model.weights import edge_weights
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
 from markovgames.numbers.floats import SAFE_MIN, UNIT
 from markovgames.numbers.retry import WIDE_COST

@@ -8,8 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from markovgames.arrays import Vector, csr
-from markovgames.model.chain import Chain, State
-from markovgames.model.weights import edge_weights
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.weights import edge_weights
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic, Residues
 from markovgames.numbers.retry import Inconclusive

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices, Vector, csr
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.weights import edge_weights
 from markovgames.errors import LimitError, UnknownStateError, show
-from markovgames.model.chain import Chain, State
-from markovgames.model.states import states_at
-from markovgames.model.weights import edge_weights
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
 from markovgames.numbers.floats import UNIT
@@ -34,6 +33,7 @@ from markovgames.questions.play.strategy import Strategy
 from markovgames.questions.play.unrolling import Clock, TimedStates, unrolled_query
 from markovgames.questions.posing.costs import shares
 from markovgames.questions.posing.query import Query
+from markovgames.rules.states import states_at
 from markovgames.solvers.play.endless import IllPosed, settle
 from markovgames.solvers.play.induction import Induction, layer_of
 from markovgames.solvers.play.iteration import ExactWork, Unbounded

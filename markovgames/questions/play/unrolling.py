@@ -11,10 +11,9 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Mask, csr
+from markovgames.chains.chain import CHANCE, Chain, Choices, State
+from markovgames.chains.models import States, select
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import CHANCE, Chain, Choices, State
-from markovgames.model.models import States, select
-from markovgames.model.states import StateTable, own_state
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
 from markovgames.questions.horizons import read_time
@@ -22,6 +21,7 @@ from markovgames.questions.play.plans import SomeActions
 from markovgames.questions.posing.derived import distinct, durations_of
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.ticks import read_amount
+from markovgames.rules.states import StateTable, own_state
 
 OUT_OF_TIME = "out of time"  # the ending of a move that would pass the horizon
 MAX_STEPS = 2**31 - 2

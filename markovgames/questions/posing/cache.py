@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from markovgames import budget
+from markovgames.chains.chain import Chain
 from markovgames.errors import LimitError
-from markovgames.model.chain import Chain
 
 T = TypeVar("T")
 MAX_CHAINS = 4

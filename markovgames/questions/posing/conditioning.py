@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from markovgames.arrays import Mask, Vector, csr
+from markovgames.chains.weights import edge_weights
 from markovgames.errors import MarkovGamesError
-from markovgames.model.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.floats import HEADROOM, TINY, UNIT
 from markovgames.numbers.values import UNDEFINED, Values, either, marked, out_of_range

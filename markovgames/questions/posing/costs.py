@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 
 from markovgames.arrays import Mask, Vector, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.weights import row_totals
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.model.chain import Chain
-from markovgames.model.states import is_hashable
-from markovgames.model.weights import row_totals
 from markovgames.numbers.arithmetic import Arithmetic, Floats
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.floats import SMALLEST_NORMAL
 from markovgames.numbers.reading import to_float
+from markovgames.rules.states import is_hashable
 
 
 @dataclass(frozen=True)

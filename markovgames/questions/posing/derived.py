@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices, csr
-from markovgames.model.chain import CHANCE, Chain, Choices, State
+from markovgames.chains.chain import CHANCE, Chain, Choices, State
 from markovgames.numbers.column import Numbers
 from markovgames.questions.posing.query import Query
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Mask, Reals, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import Chain
-from markovgames.model.weights import choose_arithmetic
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS
 from markovgames.numbers.column import Numbers

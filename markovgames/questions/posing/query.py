@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from markovgames.arrays import Indices, Mask
+from markovgames.chains.chain import Chain
+from markovgames.chains.weights import edge_weights
 from markovgames.errors import MarkovGamesError
-from markovgames.model.chain import Chain
-from markovgames.model.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic, Residues
 from markovgames.questions.posing.cache import remembered
 from markovgames.solvers.graph.structure import ENDLESS, Components, analyse, distances

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from markovgames.arrays import Mask, kernels, objects
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, States, as_chain, default_start, is_rules
+from markovgames.chains.weights import choose_arithmetic
 from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game
-from markovgames.model.models import Model, States, as_chain, default_start, is_rules
-from markovgames.model.weights import choose_arithmetic
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.questions.posing import derived, selection
 from markovgames.questions.posing.discount import with_discount
 from markovgames.questions.posing.query import Query
+from markovgames.rules.game import Game
 from markovgames.solvers.linear.system import RTOL
 
 

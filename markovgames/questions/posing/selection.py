@@ -8,13 +8,13 @@ from fractions import Fraction
 import numpy as np
 
 from markovgames.arrays import Indices, Mask
+from markovgames.chains.chain import Chain, State
+from markovgames.chains.models import Model, States, predicate, select
 from markovgames.errors import MarkovGamesError, show
-from markovgames.model.chain import Chain, State
-from markovgames.model.game import Game
-from markovgames.model.models import Model, States, predicate, select
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE
 from markovgames.numbers.reading import spell
+from markovgames.rules.game import Game
 
 
 def is_positional(states: States) -> bool:

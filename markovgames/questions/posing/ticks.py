@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.weights import edge_weights
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
-from markovgames.model.chain import Chain
-from markovgames.model.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic, Floats
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.floats import TINY

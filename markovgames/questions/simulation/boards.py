@@ -7,12 +7,12 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, csr
-from markovgames.model.chain import Chain
-from markovgames.model.states import State, states_at
-from markovgames.model.weights import choose_arithmetic
+from markovgames.chains.chain import Chain
+from markovgames.chains.weights import choose_arithmetic
 from markovgames.questions.play.plans import PlayedChain
 from markovgames.questions.posing.derived import durations_of
 from markovgames.questions.posing.query import Query
+from markovgames.rules.states import State, states_at
 from markovgames.solvers.graph.structure import LEAVES
 
 # How play stands in a state: it goes on, has reached the target, has stopped somewhere else, or

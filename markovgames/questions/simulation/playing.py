@@ -7,7 +7,6 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Reals
-from markovgames.model.states import State
 from markovgames.progress import Progress
 from markovgames.questions.simulation.boards import (
     PLAYING,
@@ -15,6 +14,7 @@ from markovgames.questions.simulation.boards import (
     ChainBoard,
     Decision,
 )
+from markovgames.rules.states import State
 
 MOVE_COST, STEP_COST = 10, 10_000  # in units of the work limit
 

@@ -13,13 +13,10 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Vector, csr
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import as_chain, default_start, predicate
 from markovgames.dice import Die
 from markovgames.errors import OpenChoiceError, show
-from markovgames.model.blame import blame
-from markovgames.model.chain import Chain
-from markovgames.model.game import Game
-from markovgames.model.models import as_chain, default_start, predicate
-from markovgames.model.states import After, State
 from markovgames.questions.play.policies import Rules, with_policy
 from markovgames.questions.posing import selection
 from markovgames.questions.posing.derived import durations_of
@@ -34,6 +31,9 @@ from markovgames.questions.simulation.boards import (
     Moves,
     decision_at,
 )
+from markovgames.rules.blame import blame
+from markovgames.rules.game import Game
+from markovgames.rules.states import After, State
 
 PIECE_COST, EDGE_COST = 100_000, 100  # in units of the work limit
 # Each piece has its overhead. So where states have few moves, and play is likely to come to the

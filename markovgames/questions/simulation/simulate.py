@@ -7,11 +7,9 @@ from typing import Self
 import numpy as np
 
 from markovgames import budget
+from markovgames.chains.chain import Chain
+from markovgames.chains.models import Model, States, is_rules
 from markovgames.errors import LimitError, OpenChoiceError
-from markovgames.model.chain import Chain
-from markovgames.model.measures import measures_of
-from markovgames.model.models import Model, States, is_rules
-from markovgames.model.states import State
 from markovgames.numbers.reading import whole_number
 from markovgames.questions.endings import is_ending
 from markovgames.questions.play.equilibrium import equilibrium
@@ -30,6 +28,8 @@ from markovgames.questions.simulation.boards import (
 from markovgames.questions.simulation.playing import Moment, PlayOuts, play_games, sample_game_on
 from markovgames.questions.simulation.rules_board import RulesBoard, TrapFound
 from markovgames.questions.simulation.summary import Simulation
+from markovgames.rules.measures import measures_of
+from markovgames.rules.states import State
 
 EXPLORING_SECONDS = 2  # after which rules are played without exploring them all
 

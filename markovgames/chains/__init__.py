@@ -1,0 +1,1 @@
+"""`Chain`, and how one is made from rules, graphs, arrays and sequences."""

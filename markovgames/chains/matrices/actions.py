@@ -1,0 +1,191 @@
+"""From a transition matrix for each action, as MDP toolboxes have them, to a `Chain`."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from markovgames.arrays import Indices, Mask, csr, objects
+from markovgames.chains.choices import CHANCE, Choices
+from markovgames.chains.matrices import exact
+from markovgames.chains.matrices.checking import checked
+from markovgames.chains.matrices.labels import Alignment
+from markovgames.chains.matrices.matrix import Matrix, is_frame, missing_in
+from markovgames.chains.matrices.meaning import Meaning
+from markovgames.chains.matrices.transitions import (
+    by_move,
+    by_state,
+    dimensions,
+    named_rewards,
+    read_table,
+    require_finite,
+)
+from markovgames.chains.validation import edge_sources, stuck
+from markovgames.errors import MarkovGamesError, show, unknown
+from markovgames.numbers.column import Numbers
+from markovgames.rules.states import State
+
+if TYPE_CHECKING:
+    from markovgames.chains.chain import Chain
+
+
+def from_actions(
+    cls: "type[Chain]",
+    matrices: Any,
+    states: Sequence[State] | None,
+    rewards: object,
+    remarks: list[str],
+) -> "Chain":
+    listed = enumerate(matrices) if dimensions(matrices) else ()
+    named = dict(matrices if isinstance(matrices, Mapping) else listed)
+    if not named or any(
+        dimensions(each) != 2 and not isinstance(each, Mapping) for each in named.values()
+    ):
+        raise MarkovGamesError("from_actions needs a matrix for each action, as in {'go': P}")
+    actions, tables = list(named), _aligned_tables(named, states, remarks)
+    raw, row_actions = _interleaved(cls, actions, tables)
+    edge_actions = np.repeat(row_actions, np.diff(raw.indptr))
+    paid = {
+        name: _reward(raw, tables[0], actions, edge_actions, given, f"reward {show(name)}")
+        for name, given in named_rewards(rewards).items()
+    }
+    raw = replace(raw, rewards=paid)
+    endings = _endings(raw, remarks)
+    meaning = Meaning(matrix=True, tolerance=max(table.matrix.tolerance for table in tables))
+    chain = checked(raw, meaning, remarks, undeclared=endings)
+    # Nobody chooses in an ending, so one row is enough for it.
+    assert chain.choices
+    first, deciding = chain.choices.first, ~chain.terminal
+    keep = deciding[chain.row_states]
+    keep[first[:-1]] = True
+    names = objects([*actions, None])[np.where(deciding[chain.row_states], row_actions, -1)]
+    players = np.where(deciding, 0, CHANCE).astype(np.int8)
+    choices = Choices(csr.keep_entries(first, keep), players, names[keep].tolist())
+    return chain.with_rows(np.flatnonzero(keep), choices if deciding.any() else None)
+
+
+def _aligned_tables(
+    matrices: Mapping[Hashable, object], states: Sequence[State] | None, remarks: list[str]
+) -> list[Alignment]:
+    """The matrices over the same states. Those with labels may each mention only some."""
+
+    def read(action: Hashable, names: Sequence[State] | None) -> Alignment:
+        try:
+            return read_table(matrices[action], names, remarks)
+        except MarkovGamesError as error:
+            raise MarkovGamesError(f"action {show(action)}: {error}") from None
+
+    tables = [read(action, states) for action in matrices]
+    if all(table.states == tables[0].states for table in tables):
+        return tables
+    # A matrix without labels takes those of the others, and is refused if its size differs.
+    labelled = [table for table in tables if not isinstance(table.states, range)]
+    everything = dict.fromkeys(state for table in labelled or tables[:1] for state in table.states)
+    return [read(action, list(everything)) for action in matrices]
+
+
+def _interleaved(
+    cls: "type[Chain]", actions: list[Hashable], tables: list[Alignment]
+) -> tuple["Chain", Indices]:
+    """The unchecked chain with each state's rows together, and the action of each row."""
+    matrices, size = [table.matrix for table in tables], len(tables[0].states)
+    lengths = np.array([np.diff(matrix.indptr) for matrix in matrices])
+    allowed = np.array([_filled_rows(matrix) for matrix in matrices]).T
+    allowed[:, 0] |= ~allowed.any(axis=1)  # a state without actions still has a row
+    row_states, row_actions = np.nonzero(allowed)
+    indptr, edges = csr.select_rows(csr.offsets(lengths.ravel()), row_actions * size + row_states)
+    choices = Choices(
+        csr.offsets(allowed.sum(axis=1)),
+        np.zeros(size, np.int8),
+        objects(actions)[row_actions].tolist(),
+    )
+    indices = np.concatenate([matrix.indices for matrix in matrices])[edges]
+    weights = exact.joined(*(matrix.values for matrix in matrices)).take(edges)
+    chain = cls(tables[0].states, indptr, indices, weights, np.zeros(size, bool), choices=choices)
+    return chain, row_actions
+
+
+def _filled_rows(matrix: Matrix) -> Mask:
+    return csr.row_any(matrix.indptr, (matrix.values.floats != 0) & ~missing_in(matrix.values))
+
+
+def _reward(
+    chain: "Chain",
+    layout: Alignment,
+    actions: list[Hashable],
+    edge_actions: Indices,
+    given: object,
+    what: str,
+) -> Numbers:
+    """By edge, from a vector by state, a table by state and action, or a matrix by action."""
+    sources = edge_sources(chain)
+
+    def by_edge(part: object) -> Numbers:
+        if dimensions(part) == 2:
+            return by_move(chain, layout, part, what, 0, sources)
+        return by_state(chain, len(chain), part, what, 0).take(sources)
+
+    parts = _by_action(given, actions, chain, what)
+    if parts is None:
+        column = by_edge(given)
+    else:
+        own = [np.flatnonzero(edge_actions == number) for number in range(len(actions))]
+        pieces = (by_edge(part).take(edges) for part, edges in zip(parts, own))
+        column = exact.joined(*pieces).take(np.argsort(np.concatenate(own), kind="stable"))
+    require_finite(column, lambda edge: f"the {what} of {chain.describe_edge(edge)}")
+    return column
+
+
+def _by_action(
+    given: Any, actions: list[Hashable], chain: "Chain", what: str
+) -> list[object] | None:
+    """A reward's number, vector or matrix for each action; None if it is the same for all."""
+    keys: Any = given.columns if is_frame(given) else given if isinstance(given, Mapping) else ()
+    size = len(chain)
+    if len(keys) and set(keys) <= set(actions):
+        _require_no_state_keys(given, chain, what)
+        return [given.get(action, 0) for action in actions]
+    if isinstance(given, Mapping) and all(isinstance(row, Mapping) for row in given.values()):
+        # {state: {action: reward}}
+        for action in {key for row in given.values() for key in row} - set(actions):
+            raise unknown(f"action in the {what}", action, actions)
+        return [{state: row.get(each, 0) for state, row in given.items()} for each in actions]
+    if dimensions(given) == 3 and not isinstance(given, Mapping) and len(given) == len(actions):
+        return list(given)
+    if dimensions(given) < 2:
+        return None
+    table = given.toarray() if hasattr(given, "toarray") else given
+    table = np.asarray(table) if hasattr(table, "dtype") else np.array(table, object)
+    if table.shape != (size, len(actions)) or (is_frame(given) and isinstance(keys[0], str)):
+        raise MarkovGamesError(
+            f"the {what} must have a row for each of the {size:,} states and a column for each of "
+            f"the actions {show(actions)}, but has shape {table.shape}"
+        )
+    return list(table.T)
+
+
+def _require_no_state_keys(given: object, chain: "Chain", what: str) -> None:
+    """Where both are numbered, a dict's keys are actions only if its values are by state."""
+    if not isinstance(given, Mapping) or any(chain.find(key) is None for key in given):
+        return
+    if not all(dimensions(e) > 1 or np.shape(e) == (len(chain),) for e in given.values()):
+        raise MarkovGamesError(
+            f"the keys of the {what} may be states or actions; give an array with a row for "
+            "each state and a column for each action"
+        )
+
+
+def _endings(chain: "Chain", remarks: list[str]) -> Mask:
+    """The states that no action leaves, unless staying pays: a toolbox counts that for ever."""
+    endings = np.zeros(len(chain), bool)
+    endings[stuck(chain, ~endings)] = True
+    for name, column in chain.rewards.items():
+        paying = endings & csr.row_any(chain.state_indptr, column.floats != 0)
+        for state in np.flatnonzero(paying)[:1].tolist():
+            remarks.append(
+                f"state {show(chain.states[state])} is never left but pays {show(name)}, so play "
+                "goes on there for ever; if it is an ending, make its reward 0 or its rows empty"
+            )
+        endings &= ~paying
+    return endings

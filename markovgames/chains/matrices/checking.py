@@ -1,0 +1,154 @@
+"""From numbers as a user gave them to a checked chain. Arrays, frames and files all pass here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from markovgames.arrays import Mask, Vector, csr
+from markovgames.chains.matrices.advice import RowSums
+from markovgames.chains.matrices.leak import leaking
+from markovgames.chains.matrices.matrix import missing_in
+from markovgames.chains.matrices.meaning import Meaning
+from markovgames.chains.matrices.rates import in_continuous_time, without_diagonal
+from markovgames.chains.validation import RowSumError, round_off, row_sum_error, validated
+from markovgames.errors import MarkovGamesError
+from markovgames.numbers.floats import SMALLEST_NORMAL
+
+if TYPE_CHECKING:
+    from markovgames.chains.chain import Chain
+
+Place = Callable[[int], str]  # where an edge stands in a file
+
+
+def checked(
+    raw: "Chain",
+    meaning: Meaning,
+    remarks: list[str],
+    *,
+    place: Place | None = None,
+    row_place: Place | None = None,
+    has_row: Mask | None = None,
+    undeclared: Mask | None = None,
+) -> "Chain":
+    """The chain that these numbers describe.
+
+    Args:
+        raw: The states and edges, with whatever numbers were given as the weights.
+        meaning: What those numbers are.
+        remarks: Doubts are added here, for the caller to warn of.
+        place: Describes where an edge of `raw` stands in a file.
+        row_place: The same for a message about the edge's whole row, if that differs.
+        has_row: The states that `leak` applies to. By default, those with edges.
+        undeclared: The states that end the game if they have no move. By default, all.
+    """
+    raw = replace(raw, normalize=meaning.normalize or meaning.rates)
+    undeclared = np.ones(len(raw), bool) if undeclared is None else undeclared
+    if (meaning.leak or meaning.rates) and raw.choices:
+        raise MarkovGamesError("leak and rates do not apply to a model with choices")
+
+    def at(edge: int, describe: Place | None = place) -> str:
+        return f"{describe(edge)}: " if describe else ""
+
+    with np.errstate(all="ignore"):
+        chain = _usable(raw, meaning, remarks, at)
+        try:
+            if meaning.rates:
+                return in_continuous_time(validated(without_diagonal(chain, meaning), undeclared))
+            if meaning.leak:
+                has_row = np.diff(raw.indptr) > 0 if has_row is None else has_row
+                return leaking(chain, has_row, undeclared, meaning.tolerance)
+            return _with_sums_checked(chain, meaning, remarks, undeclared)
+        except RowSumError as error:
+            first = min(int(raw.indptr[error.row]), len(raw.indices) - 1)
+            error.args = (f"{at(first, row_place or place)}{error}",)
+            raise
+
+
+def _usable(raw: "Chain", meaning: Meaning, remarks: list[str], at: Place) -> "Chain":
+    """Refuses numbers that no reading can use, and drops those that stand for 0."""
+    values = raw.weights.floats
+    if not len(values) or (values.min() >= SMALLEST_NORMAL and values.max() < np.inf):
+        return raw
+    name = "rate" if meaning.rates else "weight" if meaning.normalize else "probability"
+    rows = csr.row_of_each(raw.indptr)
+    loops = raw.indices == raw.row_states[rows]
+    missing, dust = missing_in(raw.weights), round_off(raw)
+    sums = np.bincount(rows, np.where(missing, 0, values), len(raw.indptr) - 1)[rows]
+
+    def refuse(faulty: Mask, fault: str, advice: str = "") -> None:
+        for edge in np.flatnonzero(faulty)[:1].tolist():
+            move = f"{raw.describe_edge(edge)}, {values[edge]:g}"
+            raise MarkovGamesError(f"{at(edge)}the {name} {fault}: {move}{advice}")
+
+    negative = (values < 0) & ~dust & ~(loops & meaning.rates)
+    generator = "rates" in meaning.remedies and not (negative & ~loops).any()
+    as_rates = f"; if the numbers are rates, {meaning.remedies['rates']}" if generator else ""
+    refuse(negative, "is negative", as_rates)
+    refuse(np.isinf(values) & (raw.normalize or meaning.leak), "is too large for a float")
+    if raw.normalize:
+        # Such a number has lost its digits, which dividing would bring to light.
+        lost = (values > 0) & (values < SMALLEST_NORMAL) & (sums < 0.5)
+        refuse(lost & (raw.weights.codes is not None), "is too small for a float")
+    if missing.any():
+        _check_missing(raw, missing, sums, meaning, remarks, at)
+    keep = ~(missing | dust)
+    if keep.all():
+        return raw
+    return raw.with_edges(csr.keep_entries(raw.indptr, keep), np.flatnonzero(keep))
+
+
+def _check_missing(
+    raw: "Chain", missing: Mask, sums: Vector, meaning: Meaning, remarks: list[str], at: Place
+) -> None:
+    """NaN is 0 in a row that is complete without it. `sums` holds each edge's row's sum.
+
+    In a matrix it is also how pandas fills the cells of moves that were never listed, so there
+    it is 0 among counts and rates, whose sums prove nothing.
+    """
+    rows, given = csr.row_of_each(raw.indptr), raw.weights.floats[~missing]
+    complete = np.minimum(abs(sums - 1), abs(sums / 100 - 1)) <= meaning.tolerance
+    counts = (np.floor(given) == given).all() and (meaning.normalize or sums.max() > 1)
+    blank = np.bincount(rows, missing)[rows] == len(raw)
+    excused = (blank | counts | raw.normalize | meaning.leak) & meaning.matrix
+    for edge in np.flatnonzero(missing & ~complete & ~excused)[:1].tolist():
+        raise MarkovGamesError(
+            f"{at(edge)}'NaN' or NA is not a finite number, and the numbers of "
+            f"{raw.describe_row(rows[edge])} sum to {sums[edge]:g} without it, not 1"
+        )
+    doubtful = (sums == 0) | (meaning.normalize and not counts)
+    for edge in np.flatnonzero(missing & ~complete & doubtful)[:1].tolist():
+        only = "" if sums[edge] else "only "
+        remarks.append(f"{raw.describe_row(rows[edge])} has {only}NaN, which is read as 0")
+
+
+def _with_sums_checked(
+    chain: "Chain", meaning: Meaning, remarks: list[str], undeclared: Mask
+) -> "Chain":
+    if meaning.normalize:
+        valid = validated(chain, undeclared)
+        if not chain.weights.formulas and (concern := RowSums(chain, meaning).concern()):
+            remarks.append(
+                f"each row is divided by its sum, but check that this is right: {concern}"
+            )
+        return valid
+    try:
+        valid = validated(chain, undeclared, meaning.tolerance)
+        if meaning.called == "rates":
+            remarks.append(
+                "the rates of each state sum to 1, and are read as probabilities; for continuous "
+                f"time, {meaning.remedies['rates']}"
+            )
+        return valid
+    except RowSumError as error:
+        if chain.weights.formulas:
+            raise
+        sums = RowSums(chain, meaning)
+        if sums.are_percentages:
+            return validated(replace(chain, normalize=True), undeclared)
+        odd = None if sums.other_reading() else sums.odd_one_out()
+        fault = row_sum_error(chain, odd[0]) if odd else error
+        if advice := sums.advice():
+            fault.args = (f"{fault}; {advice}",)
+        raise fault from None

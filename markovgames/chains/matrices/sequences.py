@@ -1,0 +1,124 @@
+"""From observed sequences of states to the chain of the observed shares of moves."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from itertools import compress, count, islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from markovgames import budget
+from markovgames.arrays import Indices, csr
+from markovgames.chains.matrices import exact
+from markovgames.chains.matrices.leak import unused_name
+from markovgames.chains.matrices.matrix import is_frame, is_missing
+from markovgames.chains.validation import validated
+from markovgames.errors import MarkovGamesError, show
+from markovgames.rules.states import State
+
+if TYPE_CHECKING:
+    from markovgames.chains.chain import Chain
+
+GAP = -1  # in place of a state's number, where an observation is missing
+BYTES_PER_OBSERVATION = 100  # at the peak of counting
+
+
+def numbered_sequences(
+    sequences: object, remarks: list[str]
+) -> tuple[list[State], Indices, Indices]:
+    """The states, the number of each observed state, and where each sequence begins."""
+    if hasattr(sequences, "ngroups") and hasattr(sequences, "agg"):  # a column grouped by id
+        sequences = sequences.agg(list)
+    if is_frame(sequences):
+        raise MarkovGamesError(
+            "a data frame may hold a sequence in each row, or be a log; pass frame.to_numpy() or, "
+            "for a log in order of time, frame.groupby(ID)[STATE].agg(list)"
+        )
+    if isinstance(sequences, str) or not isinstance(sequences, Iterable):
+        raise MarkovGamesError(f"expected a list of sequences, not {show(sequences)}")
+    numbers: dict[State, int] = defaultdict(count().__next__)
+    codes: list[int] = []
+    indptr, text = [0], None
+    most = int(min(budget.memory_limit(), sys.maxsize) // BYTES_PER_OBSERVATION)
+    for sequence in sequences.values() if isinstance(sequences, Mapping) else sequences:
+        if isinstance(sequence, set | Mapping) or not isinstance(sequence, Iterable):
+            raise MarkovGamesError(
+                f"sequence {len(indptr):,} is {show(sequence)}, not a list of states; "
+                "a single sequence needs a list round it"
+            )
+        text = sequence if isinstance(sequence, str) else text
+        observed = sequence.tolist() if hasattr(sequence, "tolist") else sequence
+        try:
+            codes += map(numbers.__getitem__, islice(observed, most))
+        except TypeError as error:
+            raise MarkovGamesError(f"sequence {len(indptr):,}: {error}") from None
+        indptr.append(len(codes))
+        if (size := len(codes) + len(indptr)) > most:  # an iterator may never end
+            budget.check_memory(size * BYTES_PER_OBSERVATION, "counting the sequences' moves")
+    if text is not None:
+        remarks.append(
+            f"text such as {show(text, 40)} is read as a sequence of letters; if it is one state, "
+            "put a list round the sequence"
+        )
+    if "" in numbers and any(codes[end - 1] == numbers[""] for end in indptr[1:] if end):
+        remarks.append("the empty text at the end of a sequence is read as a state; pad with None")
+    return *with_gaps(list(numbers), np.array(codes, np.int64), is_missing), np.array(indptr)
+
+
+def with_gaps(
+    states: Sequence[State], codes: Indices, is_gap: Callable[[State], bool]
+) -> tuple[list[State], Indices]:
+    """The states without those that stand for a missing observation, whose codes become `GAP`."""
+    real = ~np.fromiter(map(is_gap, states), bool, len(states))
+    return list(compress(states, real.tolist())), np.where(real, np.cumsum(real) - 1, GAP)[codes]
+
+
+def from_observations(
+    cls: "type[Chain]",
+    states: Sequence[State],
+    codes: Indices,
+    indptr: Indices,
+    leak: bool,
+    counts: Indices | None = None,
+) -> "Chain":
+    """The chain in which each edge's weight is how often that move was seen.
+
+    Sequence i is `codes[indptr[i]:indptr[i + 1]]`, and was seen `counts[i]` times.
+    """
+    owners = csr.row_of_each(indptr)
+    times = np.ones(len(codes), np.int64) if counts is None else counts[owners]
+    seen = np.flatnonzero((codes != GAP) & (times > 0))
+    codes, owners, times = codes[seen], owners[seen], times[seen]
+    continues = owners[1:] == owners[:-1]
+    moves = continues & (np.diff(seen) == 1)  # no move is counted across a gap
+    sources, targets, weights = codes[:-1][moves], codes[1:][moves], times[1:][moves]
+    if leak and len(codes):
+        last = np.flatnonzero(np.append(~continues, True))
+        last = last[np.isin(codes[last], sources)]  # the others stop in an ending already
+        sources, weights = np.append(sources, codes[last]), np.append(weights, times[last])
+        targets = np.append(targets, np.full(len(last), len(states)))
+        states = [*states, unused_name(states)] if len(last) else states
+    if not len(sources):
+        raise MarkovGamesError("no sequence has two states in a row, so no move was observed")
+    pairs, which = np.unique(sources.astype(np.int64) << 32 | targets, return_inverse=True)
+    first = np.append(True, ~continues)
+    chain = cls(
+        tuple(states),
+        csr.offsets(np.bincount(pairs >> 32, minlength=len(states))),
+        (pairs & (2**32 - 1)).astype(csr.INDEX),
+        exact.integers(np.bincount(which, weights).astype(np.int64)),
+        np.zeros(len(states), bool),
+        start=_start(states, np.bincount(codes[first], times[first]).astype(np.int64)),
+        normalize=True,
+    )
+    return validated(chain, np.ones(len(states), bool))
+
+
+def _start(states: Sequence[State], beginnings: Indices) -> State:
+    """The state in which every sequence begins, or else the share that begins in each."""
+    numbers, total = np.flatnonzero(beginnings).tolist(), int(beginnings.sum())
+    if len(numbers) == 1:
+        return states[numbers[0]]
+    return {states[number]: Fraction(int(beginnings[number]), total) for number in numbers}

@@ -1,0 +1,217 @@
+"""From a matrix of probabilities, counts or rates to a `Chain`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from markovgames.arrays import Indices, csr, objects
+from markovgames.chains.matrices import exact, sanity
+from markovgames.chains.matrices.checking import Place, checked
+from markovgames.chains.matrices.labels import Alignment, aligned
+from markovgames.chains.matrices.matrix import Matrix, as_matrix, as_numbers, is_frame, missing_in
+from markovgames.chains.matrices.meaning import Meaning
+from markovgames.chains.matrices.rates import in_continuous_time
+from markovgames.chains.validation import require_non_negative
+from markovgames.errors import MarkovGamesError, show
+from markovgames.numbers.column import Numbers, Where
+from markovgames.rules.states import State
+
+if TYPE_CHECKING:
+    from markovgames.chains.chain import Chain
+
+REMEDIES = {
+    "normalize": "give normalize=True",
+    "leak": "give leak=True",
+    "rates": "call Chain.from_rates",
+    "transpose": "pass the transpose, P.T",
+}
+
+
+def read_table(
+    table: object, states: Sequence[State] | None, remarks: list[str], what: str = "probability"
+) -> Alignment:
+    """Any kind of matrix in memory, with its rows and columns matched."""
+    names = states if isinstance(states, Sequence) else ()
+    matrix = as_matrix(table, what, names)
+    found = aligned(matrix, states)
+    if isinstance(states, set | frozenset) and not (matrix.rows or matrix.columns):
+        remarks.append("states is a set, whose order is arbitrary; list them in the rows' order")
+    if states is not None:
+        return found
+    if not matrix.keyed and len(found.states) > min(len(found.of_row), len(found.of_column)):
+        _require_header(matrix)
+    if found.shares_no_label and not matrix.keyed:
+        concern = sanity.no_shared_label(found, "list them all in states=")
+        if len(found.of_row) == len(found.of_column):
+            raise MarkovGamesError(concern)
+        remarks.append(concern)
+    remarks += sanity.label_doubts(found)
+    return found
+
+
+def _require_header(matrix: Matrix) -> None:
+    """`pandas.read_csv` takes the first row for the header, even if it is one of probabilities."""
+    rows, headings = list(matrix.rows or ()), list(map(str, matrix.columns or ()))
+    texts = all(isinstance(each, str) for each in matrix.columns or ())
+    if texts and (rows == list(range(len(rows))) or set(map(str, rows)).isdisjoint(headings)):
+        known = set(headings)
+        stems = [heading.rpartition(".")[0] for heading in headings]  # it renames a second 0 to 0.1
+        as_in_file = [stem if stem in known else each for stem, each in zip(stems, headings)]
+        remedy = "if the file has no header, read it with header=None or with mg.read"
+        for candidate in (headings, as_in_file):
+            sanity.require_real_headings(candidate, remedy)
+
+
+def chain_of(
+    cls: "type[Chain]",
+    found: Alignment,
+    meaning: Meaning,
+    remarks: list[str],
+    **places: Place,
+) -> "Chain":
+    """The checked chain of an aligned matrix."""
+    matrix, terminal = found.matrix, np.zeros(len(found.states), bool)
+    raw = cls(found.states, matrix.indptr, matrix.indices, matrix.values, terminal)
+    meaning = replace(meaning, matrix=True, tolerance=max(meaning.tolerance, matrix.tolerance))
+    has_row = found.has_row if meaning.leak else None
+    return checked(raw, meaning, remarks, has_row=has_row, undeclared=None, **places)
+
+
+def with_values(
+    chain: "Chain", found: Alignment, start: State, duration: object, rewards: object
+) -> "Chain":
+    """The chain with a start, durations and rewards, each as `Chain.from_matrix` takes it."""
+    changes: dict[str, Any] = {}
+    if hasattr(start, "to_dict"):  # a pandas Series
+        start = start.to_dict()
+    if start is not None:
+        for state in start if isinstance(start, Mapping) else [start]:
+            chain.index(state, "start")
+        changes["start"] = dict(start) if isinstance(start, Mapping) else start
+    if duration is not None:
+        times, by_state = _column(chain, found, duration, "duration", 1)
+        changes["duration"] = times.take(csr.row_of_each(chain.indptr)) if by_state else times
+        require_non_negative(chain, changes["duration"], "duration")
+    for name, given in named_rewards(rewards).items():
+        column, by_state = _column(chain, found, given, f"reward {show(name)}", 0)
+        changes.setdefault("state_rewards" if by_state else "rewards", {})[name] = column
+    if chain.continuous and "state_rewards" in changes:
+        return in_continuous_time(replace(chain, duration=None, **changes))
+    return replace(chain, **changes) if changes else chain
+
+
+def named_rewards(rewards: object) -> Mapping[str, object]:
+    """A reward that comes without a name is called "reward"."""
+    named = {} if rewards is None else rewards if isinstance(rewards, Mapping) else None
+    for name in named or ():
+        if not isinstance(name, str) or name == "duration":
+            raise MarkovGamesError(
+                f"a reward cannot be named {show(name)}; write rewards={{'cost': ...}}"
+            )
+    return {"reward": rewards} if named is None else named
+
+
+def dimensions(given: object) -> int:
+    """0 for a number, 1 for a vector and 2 for a matrix, of any kind that `as_matrix` takes."""
+    if hasattr(given, "shape"):
+        return len(given.shape)
+    if isinstance(given, Mapping):
+        return 1 + dimensions(next(iter(given.values()), 0))
+    if isinstance(given, Sequence) and not isinstance(given, str | bytes):
+        return 1 + dimensions(next(iter(given), 0))
+    return 0
+
+
+def _column(
+    chain: "Chain", found: Alignment, given: object, what: str, default: int
+) -> tuple[Numbers, bool]:
+    """A number for each state or for each edge, and whether it is the former."""
+    if (count := dimensions(given)) > 2:
+        raise MarkovGamesError(f"the {what} must be a vector by state or a matrix by move")
+    if count < 2:
+        column = by_state(chain, len(found.states), given, what, default)
+        unused = chain.terminal & ~np.isfinite(column.floats)  # as 1 / rate is for an ending
+        column = exact.pick(column, np.where(unused, -1, np.arange(len(chain))), default)
+        require_finite(column, lambda i: f"the {what} of state {show(chain.states[i])}")
+        return column, True
+    column = by_move(chain, found, given, what, default, csr.row_of_each(chain.indptr))
+    require_finite(column, lambda edge: f"the {what} of {chain.describe_edge(edge)}")
+    return column, False
+
+
+def require_finite(column: Numbers, where: Where) -> None:
+    for i in np.flatnonzero(missing_in(column) | np.isinf(column.floats))[:1].tolist():
+        raise MarkovGamesError(f"{where(i)}, {column.floats[i]}, is not a finite number")
+
+
+def by_state(chain: "Chain", size: int, given: Any, what: str, default: int) -> Numbers:
+    """From a number, a vector for the first `size` states, or a mapping or Series by name."""
+    positions = np.full(len(chain), -1)
+    if dimensions(given) == 0:
+        values, positions[:] = objects([given]), 0
+    elif hasattr(given, "keys") and not _is_unlabelled(given, chain, size):
+        numbers = [chain.index(state, f"state in the {what}") for state in given.keys()]  # noqa: SIM118
+        values = objects([value for _, value in given.items()])
+        positions[numbers] = np.arange(len(numbers))
+    else:
+        values = np.asarray(given) if hasattr(given, "dtype") else objects(given)
+        if len(values) != size:
+            raise MarkovGamesError(
+                f"the {what} has {len(values):,} entries, but the matrix has {size:,} states"
+            )
+        positions[:size] = np.arange(size)
+
+    def where(entry: int) -> str:
+        return f"the {what} of state {show(chain.states[int(np.argmax(positions == entry))])}"
+
+    return exact.pick(as_numbers(values, where), positions, default)
+
+
+def _is_unlabelled(series: Any, chain: "Chain", size: int) -> bool:
+    """Whether a pandas Series has only its default index, which names no state."""
+    counted = not isinstance(series, Mapping) and list(series.keys()) == list(range(size))
+    return counted and any(chain.find(number) is None for number in range(size))
+
+
+def by_move(
+    chain: "Chain", found: Alignment, given: object, what: str, default: int, sources: Indices
+) -> Numbers:
+    """From a matrix that has labels, or else is laid out like the matrix of the chain.
+
+    A move that a dict of dicts leaves out has the default, and so has one to a leak's ending.
+    """
+    matrix = as_matrix(given, what, found.states)
+    of_row, of_column, values = found.of_row, found.of_column, matrix.values
+    square = matrix.shape == (len(found.states),) * 2
+    if _has_labels(matrix, given, found):
+        own = aligned(matrix)
+        numbers = np.array([chain.index(state, f"state in the {what}") for state in own.states])
+        matrix, of_row, of_column, values = own.matrix, numbers, numbers, own.matrix.values
+    elif square and matrix.shape != (len(of_row), len(of_column)):
+        of_row = of_column = np.arange(len(found.states))
+    elif square and (of_row != np.arange(len(of_row))).any():
+        raise MarkovGamesError(
+            f"the {what} has no labels, and may be in the order of states= or in that of the "
+            "matrix's own labels; give it as a data frame"
+        )
+    elif matrix.shape != (len(of_row), len(of_column)):
+        raise MarkovGamesError(
+            f"the {what} has shape {matrix.shape}, but the matrix has {len(of_row), len(of_column)}"
+        )
+    keys = of_row[csr.row_of_each(matrix.indptr)].astype(np.int64) << 32 | of_column[matrix.indices]
+    if not np.diff(np.sort(keys)).all():
+        raise MarkovGamesError(f"the {what} lists a move twice; call its sum_duplicates() first")
+    positions = exact.positions_among(keys, sources.astype(np.int64) << 32 | chain.indices)
+    column = exact.pick(values, positions, 0)
+    unstated = positions < 0 if isinstance(given, Mapping) else chain.indices >= len(found.states)
+    return exact.pick(column, np.where(unstated, -1, np.arange(len(column))), default)
+
+
+def _has_labels(matrix: Matrix, given: object, found: Alignment) -> bool:
+    """A frame's default numbering names states only where states are such numbers."""
+    sides = [list(side) for side in (matrix.rows, matrix.columns) if side is not None]
+    if is_frame(given) and all(side == list(range(len(side))) for side in sides):
+        return all(set(side) <= set(found.states) for side in sides)
+    return bool(sides)

@@ -1,1 +1,0 @@
-"""From a game's rules to its chain."""

@@ -1,0 +1,72 @@
+"""What stops rules that run away: too many states, states that grow, or too much memory."""
+
+import dataclasses
+from collections.abc import Iterable
+from fractions import Fraction
+
+from markovgames import budget
+from markovgames.errors import LimitError, show
+from markovgames.rules.states import State
+
+PLAY_INSTEAD = "mg.simulate (markovgames simulate) plays a game without exploring it"
+LARGE_STATE = 16_384  # as `size_of` counts
+_PART = 8
+_MOST_COUNTED = 2**26
+
+
+def too_many_states(game: object, most: float, latest: State = None) -> LimitError:
+    example = "" if latest is None else f", the latest being {show(latest)}"
+    return LimitError(
+        f"the rules of {type(game).__name__} give more than {most:,.0f} states{example}; if the "
+        "game is finite, raise the limit with mg.limits(max_states=N) or --max-states. "
+        f"{PLAY_INSTEAD}"
+    )
+
+
+def memory_watch(game: object) -> budget.MemoryWatch:
+    return budget.MemoryWatch(f"exploring the states of {type(game).__name__}", PLAY_INSTEAD)
+
+
+def size_of(state: State, most: float) -> int:
+    """A state's characters and bits, and 8 for each of its parts. Counting stops past `most`."""
+    size, parts = _PART, [state]
+    while parts and size <= most:
+        part = parts.pop()
+        inner: Iterable[object] = ()
+        if isinstance(part, int):
+            size += part.bit_length()
+        elif isinstance(part, str | bytes):
+            size += len(part)
+        elif isinstance(part, tuple | frozenset):
+            inner = part
+        elif type(part) is Fraction:
+            inner = part.as_integer_ratio()
+        elif dataclasses.is_dataclass(part) and not isinstance(part, type):
+            inner = [getattr(part, each.name, None) for each in dataclasses.fields(part)]
+        count = len(parts)
+        parts += inner
+        size += _PART * (len(parts) - count)
+    return size
+
+
+class GrowthWatch:
+    """Refuses states that keep growing. A state may be large, but not double once it is."""
+
+    def __init__(self) -> None:
+        self._first_large: int | None = None
+
+    def check(self, states: Iterable[State]) -> None:
+        for state in states:
+            most = 2 * self._first_large if self._first_large else _MOST_COUNTED
+            size = size_of(state, most)
+            if size > most:
+                raise endless_growth(state)
+            if size > LARGE_STATE and self._first_large is None:
+                self._first_large = size
+
+
+def endless_growth(state: State) -> LimitError:
+    return LimitError(
+        f"the states keep growing in size, the latest being a very large {type(state).__name__}; "
+        "keep in a state only what decides the future, and cap its numbers, as in min(gold, 1000)"
+    )
