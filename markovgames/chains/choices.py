@@ -7,15 +7,20 @@ from markovgames.arrays import Indices
 from markovgames.arrays.kernels import read_only
 
 CHANCE = -1  # in place of a player, where nobody decides
+BOTH = -2  # in place of a player, where players 0 and 1 choose at once
 MAX_SEAT = 127
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Who decides where. State i owns the rows first[i] to first[i + 1], one for each action."""
+    """Who decides where. State i owns the rows first[i] to first[i + 1], one for each action.
+
+    Where BOTH players choose at once, there is a row for each pair of actions, whose action is
+    the tuple (a, b). The pairs are in row-major order: player 1's action changes fastest.
+    """
 
     first: Indices
-    player: Indices  # by state: a seat from 0, or CHANCE, which has a single row
+    player: Indices  # by state: a seat from 0, BOTH, or CHANCE, which has a single row
     actions: Sequence[Hashable]  # by row
 
     def __post_init__(self) -> None:
