@@ -38,6 +38,8 @@ from markovgames.rules.states import After
 from markovgames.rules.steps import Choice, Move
 from markovgames.solvers.counter import counter_with_resets
 
+__version__ = "0.2.0"
+
 if TYPE_CHECKING:
     from markovgames.formats import read, write
     from markovgames.sweeps import sweep, tune
