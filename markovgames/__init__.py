@@ -1,7 +1,7 @@
 """How long will this game last, who wins, and how should I play? With error bounds that hold."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from markovgames.budget import limits
 from markovgames.chains.chain import Chain
@@ -14,20 +14,25 @@ from markovgames.plugins.contest import ContestInput
 from markovgames.plugins.finding import load
 from markovgames.plugins.parameters import probability
 from markovgames.plugins.solvers import solver
+from markovgames.questions.answers import Estimate
+from markovgames.questions.by_state import ByState
 from markovgames.questions.compare import compare
-from markovgames.questions.distributions.distribution import time_distribution
-from markovgames.questions.distributions.race import race
+from markovgames.questions.comparison import Comparison
+from markovgames.questions.distributions.distribution import Distribution, time_distribution
+from markovgames.questions.distributions.race import Race, race
 from markovgames.questions.distributions.reward_distribution import reward_distribution
 from markovgames.questions.distributions.state_distribution import state_distribution
 from markovgames.questions.hitting import hitting_probability
 from markovgames.questions.length import expected_time
 from markovgames.questions.long_run import stationary_distribution
-from markovgames.questions.play.equilibrium import equilibrium
-from markovgames.questions.play.optimal import optimal_play
+from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
+from markovgames.questions.play.optimal import Play, optimal_play
+from markovgames.questions.play.policy import Policy
 from markovgames.questions.result import Result
 from markovgames.questions.returns import return_time
 from markovgames.questions.reward import expected_reward
 from markovgames.questions.simulation.simulate import simulate
+from markovgames.questions.simulation.summary import Simulation
 from markovgames.questions.visits import (
     absorption_probabilities,
     expected_visits,
@@ -40,31 +45,31 @@ from markovgames.solvers.counter import counter_with_resets
 
 __version__ = "0.2.0"
 
-if TYPE_CHECKING:
-    from markovgames.formats import read, write
-    from markovgames.sweeps import sweep, tune
-    from markovgames.sweeps.sliders import report
-
-_ON_DEMAND = {
-    "read": "formats",
-    "report": "sweeps.sliders",
-    "write": "formats",
-    "sweep": "sweeps",
-    "tune": "sweeps",
-}
-
 __all__ = [
     "AccuracyWarning",
     "After",
+    "ByState",
     "Chain",
     "Choice",
+    "Comparison",
     "ContestInput",
     "Die",
+    "Distribution",
+    "Equilibrium",
+    "Estimate",
     "Game",
     "LimitError",
     "MarkovGamesError",
     "Move",
+    "Page",
+    "Play",
+    "Point",
+    "Policy",
+    "Race",
     "Result",
+    "Simulation",
+    "Sweep",
+    "Tuning",
     "absorption_probabilities",
     "compare",
     "counter_with_resets",
@@ -98,12 +103,33 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return importlib.import_module("markovgames.plots")
-    if name not in _ON_DEMAND:
-        raise AttributeError(f"module 'markovgames' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"markovgames.{_ON_DEMAND[name]}"), name)
+# The names below are imported when they are first used, so that the package starts quickly. Type
+# checkers see plain imports and no `__getattr__`, so a misspelt name is an error to them.
+if TYPE_CHECKING:
+    from markovgames import plots as plots
+    from markovgames.formats import read, write
+    from markovgames.reports.page import Page
+    from markovgames.sweeps import Point, Sweep, Tuning, sweep, tune
+    from markovgames.sweeps.sliders import report
+else:
+    _MODULE_OF = {
+        "Page": "reports.page",
+        "Point": "sweeps",
+        "Sweep": "sweeps",
+        "Tuning": "sweeps",
+        "read": "formats",
+        "report": "sweeps.sliders",
+        "sweep": "sweeps",
+        "tune": "sweeps",
+        "write": "formats",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "plots":
+            return importlib.import_module("markovgames.plots")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'markovgames' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"markovgames.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
