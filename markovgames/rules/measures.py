@@ -55,7 +55,7 @@ class Measure:
         return self.method(own_state(state))
 
     def __reduce__(self) -> tuple[object, ...]:
-        from markovgames.chains.pickling import dumps  # loads cloudpickle, so only on demand
+        from markovgames.processes.shipping import dumps  # loads cloudpickle, so only on demand
 
         return _unpickled, (dumps(self.method),)
 

@@ -1,62 +1,55 @@
-"""Choosing where the points run, and running them on a user's executor or a Dask cluster."""
+"""Running the points here, on local processes, on a user's executor or on a Dask cluster."""
 
 import queue
 import warnings
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import TypeAlias
 
 from markovgames import budget
 from markovgames.errors import printable
+from markovgames.processes import cores
+from markovgames.processes.pool import Pool
+from markovgames.processes.shipping import CannotShip, Shipment
 from markovgames.sweeps.job import Job, Outcome, Parameters
-from markovgames.sweeps.processes import Outcomes, cores, next_from, on_processes
-from markovgames.sweeps.shipping import Shipper, solve_packed
 
+# Numbered outcomes, and None a few times a second while none is ready, to keep progress showing.
+Outcomes: TypeAlias = Generator[tuple[int, Outcome] | None, None, None]
 IN_FLIGHT = 4096  # points submitted and not yet finished
 
 
 def outcomes(
-    job: Job, points: Mapping[int, Parameters], executor: Any, workers: int | None
+    job: Job, points: Mapping[int, Parameters], executor: Executor | None, workers: int | None
 ) -> Outcomes:
     """The outcome of each numbered point, as it finishes. Closing this cancels the rest."""
-    if not points:
-        return
-    if workers == 0:
+    if workers == 0 or not points:
         yield from ((number, job.solve(point)) for number, point in points.items())
     elif executor is None:
         count = min(workers or cores(), len(points))
         if job.limits.max_memory is None:  # the default is for one process on the machine
             share = budget.memory_limit() / max(1, count / 2)
             job = replace(job, limits=replace(job.limits, max_memory=share))
-        shipper = Shipper(job)
-        packed = {number: shipper.pack(point) for number, point in points.items()}
-        yield from on_processes(shipper.job, packed, count)
-    elif type(executor) is ThreadPoolExecutor:
-        yield from _on_executor(lambda point: executor.submit(job.solve, point), job, points)
+        with Pool(count) as pool:
+            yield from _on_executor(job, points, pool)
+    elif hasattr(executor, "get_executor"):  # a Dask client; impure, so that a retry runs anew
+        yield from _on_executor(job, points, executor.get_executor(pure=False))
     else:
-        if hasattr(executor, "get_executor"):  # a Dask client; impure, so that a retry runs anew
-            executor = executor.get_executor(pure=False)
-        shipper = Shipper(job)
-        packed = {number: shipper.pack(point) for number, point in points.items()}
-        yield from _on_executor(
-            partial(executor.submit, solve_packed, shipper.job), job, points, packed
-        )
+        yield from _on_executor(job, points, executor)
 
 
-def _on_executor(
-    submit: Callable[[object], Future[Outcome]],
-    job: Job,
-    points: Mapping[int, Parameters],
-    packed: Mapping[int, bytes] | None = None,
-) -> Outcomes:
-    """A dying worker takes innocent points with it, so what was lost is tried again, one by one."""
-    tasks = packed or points
-    lost: dict[int, BaseException] = {}
-    yield from _submitted(submit, tasks, lost)
+def _on_executor(job: Job, points: Mapping[int, Parameters], executor: Executor) -> Outcomes:
+    """A dying worker may take innocent points with it, so what was lost is tried again, singly."""
+    submit: Callable[[Parameters], Future[Outcome]]
+    if type(executor) is ThreadPoolExecutor:
+        submit = partial(executor.submit, job.solve)
+    else:
+        submit = partial(Shipment(job.solve, job.game.__module__).submit, executor)
+    lost: dict[int, Exception] = {}
+    yield from _submitted(submit, points, lost)
     if any(isinstance(error, BrokenProcessPool) for error in lost.values()):
         warnings.warn(
             f"a worker died and broke the executor; finishing {len(lost):,} points on new "
@@ -66,38 +59,43 @@ def _on_executor(
         yield from outcomes(job, {number: points[number] for number in sorted(lost)}, None, None)
         return
     for number in sorted(lost):
-        again: dict[int, BaseException] = {}
-        yield from _submitted(submit, {number: tasks[number]}, again)
+        again: dict[int, Exception] = {}
+        yield from _submitted(submit, {number: points[number]}, again)
         for error in again.values():
             reason = printable(f"{type(error).__name__}: {error}".removesuffix(": "))
-            yield number, Outcome(error=f"the executor lost this point: {reason}")
+            yield number, Outcome(error=f"the point was lost: {reason}")
 
 
 def _submitted(
-    submit: Callable[[object], Future[Outcome]],
-    tasks: Mapping[int, object],
-    lost: dict[int, BaseException],
+    submit: Callable[[Parameters], Future[Outcome]],
+    points: Mapping[int, Parameters],
+    lost: dict[int, Exception],
 ) -> Outcomes:
-    waiting = iter(tasks.items())
+    waiting = iter(points.items())
     running: dict[Future[Outcome], int] = {}
     finished: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
     try:
         while (batch := list(islice(waiting, IN_FLIGHT - len(running)))) or running:
-            for number, task in batch:
+            for number, point in batch:
                 try:
-                    running[future := submit(task)] = number
+                    running[future := submit(point)] = number
                     future.add_done_callback(finished.put)
+                except CannotShip:
+                    raise
                 except Exception as error:
                     lost[number] = error
-            if running:
-                future = yield from next_from(finished)
-                number = running.pop(future)
-                try:
-                    outcome = future.result()
-                except Exception as error:
-                    lost[number] = error
-                else:
-                    yield number, outcome
+            try:
+                future = finished.get(block=bool(running), timeout=0.25)
+            except queue.Empty:
+                yield None
+                continue
+            number = running.pop(future)
+            try:
+                outcome = future.result()
+            except Exception as error:
+                lost[number] = error
+            else:
+                yield number, outcome
     finally:
         for future in running:
             future.cancel()

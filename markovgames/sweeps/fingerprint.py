@@ -14,10 +14,10 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
-from markovgames.chains.pickling import CACHED_FUNCTION, is_library
 from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import spell
+from markovgames.processes.shipping import CACHED_FUNCTION, is_library
 from markovgames.questions.by_state import ByState
 from markovgames.questions.play.policy import Policy
 from markovgames.questions.result import Result

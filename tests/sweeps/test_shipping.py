@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 import markovgames as mg
-from markovgames.chains.pickling import dumps
+from markovgames.processes.shipping import dumps
 from markovgames.sweeps.fingerprint import fingerprint
 
 CHANCE = 0.5
