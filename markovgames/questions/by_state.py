@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from markovgames.arrays import Indices, Mask, Vector, csr
 from markovgames.chains.chain import Chain, State
 from markovgames.errors import FloatRangeError, MarkovGamesError, UnknownStateError, show, unknown
-from markovgames.numbers import Number
+from markovgames.numbers import Number, NumberT_co
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, TINY, UNIT
 from markovgames.numbers.reading import spell
@@ -135,7 +135,7 @@ class _Entries(Answers):
         return float(wide.x[state]) if wide.x[state] < Decimal(SMALLEST_NORMAL) else None
 
 
-class ByState(Mapping[State, Number]):
+class ByState(Mapping[State, NumberT_co]):
     """A read-only mapping of state to answer or, with `by=`, of a measure's value to their sum.
 
     In floats, an entry that is too small for a float reads as the smallest positive one, so that
@@ -191,7 +191,7 @@ class ByState(Mapping[State, Number]):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Vector:
         return np.asarray(self.to_numpy(), dtype)
 
-    def __getitem__(self, state: State) -> Number:
+    def __getitem__(self, state: State) -> NumberT_co:
         if (number := self._number(state)) is None:
             raise UnknownStateError(f"no {self.title} is given for {show(state)}")
         return self._entries.value(number)

@@ -13,12 +13,14 @@ from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import Values
 from markovgames.questions.answering import answer
 from markovgames.questions.horizons import probabilities_within, read_time
+from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.result import Result
 from markovgames.solvers.linear.system import RTOL
 
 
+@gives_result
 def hitting_probability(
     model: Model,
     start: State = None,

@@ -8,6 +8,7 @@ from markovgames.chains.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, Values, marked
 from markovgames.questions.answering import answer
+from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.conditioning import Conditioned
 from markovgames.questions.posing.costs import Cost
 from markovgames.questions.posing.query import Query
@@ -16,6 +17,7 @@ from markovgames.questions.result import Result
 from markovgames.solvers.linear.system import RTOL
 
 
+@gives_result
 def expected_time(
     model: Model,
     start: State = None,

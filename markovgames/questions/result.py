@@ -6,14 +6,15 @@ import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Generic, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from markovgames.arrays import Vector
 from markovgames.chains.chain import State
 from markovgames.errors import MarkovGamesError, show
-from markovgames.numbers import Number
+from markovgames.numbers import NumberT_co
 from markovgames.numbers.reading import spell
 from markovgames.questions.answers import Answers, Estimate
 from markovgames.questions.display import html_table, series
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Generic[NumberT_co]):
     """The answer to a question: `.value` at the start, and `result[state]` from any state.
 
     A result does not change when its game does. It can be shared between threads, copied and
@@ -52,7 +53,7 @@ class Result:
     __iter__ = None
 
     @property
-    def value(self) -> Number:
+    def value(self) -> NumberT_co:
         """The answer at the start.
 
         It is a float; with `exact=True` a `Fraction`, or a SymPy formula; and with a modulus an
@@ -87,7 +88,7 @@ class Result:
         """The model's states; of rules, those that play can reach from the start."""
         return self._answers.query.original.states
 
-    def __getitem__(self, state: State) -> Number:
+    def __getitem__(self, state: State) -> NumberT_co:
         """The answer when play starts in this state. Rules are explored anew from a state that
         they had not reached.
 
@@ -105,6 +106,9 @@ class Result:
 
     def __contains__(self, state: State) -> bool:
         return self._answers.query.original.find(state) is not None
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Vector:
+        return np.asarray(self.to_numpy(), dtype)
 
     def __float__(self) -> float:
         try:
@@ -153,7 +157,7 @@ class Result:
     def _answers(self) -> Answers:
         return self._solved or self._from(None)._answers
 
-    def _from(self, state: State) -> "Result":
+    def _from(self, state: State) -> "Result[NumberT_co]":
         """The generic solver's result from another start, or from the same one."""
         wanted = "other states" if state is None else f"state {show(state)}"
         if self._ask_again is None:
@@ -210,7 +214,7 @@ def start_only(solver: str, outcome: Estimate | MarkovGamesError) -> Result:
 
 
 def _detached(solver: str, outcome: Estimate | MarkovGamesError, pickled: bytes = b"") -> Result:
-    """Unpickles a result. Stored pickles name this function, so it must stay where it is."""
+    """Unpickles a result."""
     try:
         kind, members = pickle.loads(pickled)
     except (EOFError, ImportError, AttributeError):  # the classes of its states are not here

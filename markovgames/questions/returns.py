@@ -5,12 +5,14 @@ from markovgames.chains.models import Model
 from markovgames.errors import MarkovGamesError
 from markovgames.questions.answers import Answers
 from markovgames.questions.length import times
+from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.derived import with_return
 from markovgames.questions.posing.request import Request
 from markovgames.questions.result import Result
 from markovgames.solvers.linear.system import RTOL
 
 
+@gives_result
 def return_time(
     model: Model,
     state: State = None,

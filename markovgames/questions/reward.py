@@ -13,6 +13,7 @@ from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, MINUS_INFINITE, Values, either
 from markovgames.questions.answering import answer
 from markovgames.questions.horizons import amounts_within, read_time
+from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.conditioning import Conditioned
 from markovgames.questions.posing.costs import Cost
 from markovgames.questions.posing.query import Query
@@ -26,6 +27,7 @@ from markovgames.solvers.linear.system import RTOL
 GAIN, LOSS = INFINITE, MINUS_INFINITE
 
 
+@gives_result
 def expected_reward(
     model: Model,
     start: State = None,

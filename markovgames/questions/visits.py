@@ -10,6 +10,7 @@ from markovgames.chains.weights import row_totals
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, Values, marked
 from markovgames.questions.by_state import ByState, Measure, by_state
+from markovgames.questions.overloads import gives_mapping
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.rules.states import After
@@ -18,6 +19,7 @@ from markovgames.solvers.linear import bounds
 from markovgames.solvers.linear.system import RTOL
 
 
+@gives_mapping
 def absorption_probabilities(
     model: Model,
     start: State = None,
@@ -56,6 +58,7 @@ def absorption_probabilities(
     return by_state("probability", query, request.arithmetic(query.chain), flows, query.stop, by)
 
 
+@gives_mapping
 def expected_visits(
     model: Model,
     start: State = None,

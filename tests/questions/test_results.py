@@ -125,7 +125,8 @@ def test_results_turn_into_arrays():
     exact = mg.expected_visits(walk(), exact=True)
     assert exact.states == (1, 2, 3) and np.asarray(exact).tolist() == [F(3, 2), 1, F(1, 2)]
     assert exact.to_numpy(float).dtype == float
-    assert np.array([mg.expected_time(walk())], dtype=float).tolist() == [3]
+    times = mg.expected_time(walk(), exact=True)
+    assert np.asarray(times, float).tolist() == [times[state] for state in times.states]
 
 
 def test_results_turn_into_series():

@@ -58,8 +58,8 @@ def test_an_iterator_is_no_target(target):
     ],
 )
 def test_a_target_that_is_nearly_a_state(game, target, hint):
-    with pytest.warns(UserWarning, match=hint):
-        assert mg.hitting_probability(mg.load(game), target=target).value == 0
+    with pytest.raises(mg.MarkovGamesError, match=hint):
+        mg.hitting_probability(mg.load(game), target=target)
 
 
 @pytest.mark.filterwarnings("error")

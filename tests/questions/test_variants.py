@@ -243,12 +243,10 @@ def test_states_that_are_true_and_false_stay_states():
 def test_doubtful_arrays_are_named():
     with pytest.raises(mg.MarkovGamesError, match="5 states"):
         mg.expected_time(walk(), target=[True, False])
-    with pytest.raises(mg.MarkovGamesError, match="holds 7"):
+    with pytest.raises(mg.MarkovGamesError, match="unknown target 7"):
         mg.expected_time(walk(), target=np.array([7]))
     with pytest.raises(mg.MarkovGamesError, match="mg.explore"):
-        mg.expected_time(Drift(), target=np.array([0, 4]))
-    with pytest.warns(UserWarning, match="positions"):
-        mg.expected_time(walk(), target=np.array([0]))
+        mg.expected_time(Drift(), target=np.array([True, False]))
 
 
 @given(small_chains(), st.integers(0, 6), st.sampled_from([None, F(2, 3)]))

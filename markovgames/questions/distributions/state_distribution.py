@@ -14,12 +14,14 @@ from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import Values
 from markovgames.questions.by_state import ByState, Measure, by_state
 from markovgames.questions.horizons import Course, read_time, require_answerable, without_time
+from markovgames.questions.overloads import gives_mapping
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.rules.states import After, own_state
 from markovgames.solvers.stepping.moves import sum_by
 
 
+@gives_mapping
 def state_distribution(
     model: Model,
     time: float | Fraction,

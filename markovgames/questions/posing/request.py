@@ -69,7 +69,7 @@ class Request:
         """
         start = self._start()
         stops_early = is_rules(self.model) and not choices
-        limit = selection.union(self.target, self.avoid) if stops_early else None
+        limit = selection.stop_at(self.target, self.avoid) if stops_early else None
         chain = as_chain(self.model, start, limit)
         kernels.write_off(1, len(chain.indices))  # the last question is over
         if choices is False:
@@ -108,9 +108,10 @@ class Request:
     def _with_sets(self, chain: Chain, candidates: Mask | None) -> Query:
         """A predicate is asked only about the `candidates`, if those are known."""
         rules = is_rules(self.model)
+        game = self.model if isinstance(self.model, Game) and rules else None
 
         def mask(states: States, role: str, among: Mask | None = candidates) -> Mask:
-            return selection.mask_of(chain, states, role, rules, among)
+            return selection.mask_of(chain, states, role, game, among)
 
         avoid = None if self.avoid is None else mask(self.avoid, "state to avoid")
         if self.target is not None:
@@ -146,7 +147,7 @@ def _with_start(query: Query, start: State) -> Query:
 
 def _no_order(role: str) -> MarkovGamesError:
     return MarkovGamesError(
-        f"an array for {role}= goes by the order of the states, which rules do not have; ask "
+        f"this array for {role}= goes by the order of the states, which rules do not have; ask "
         "the chain of mg.explore(game), or name the states"
     )
 

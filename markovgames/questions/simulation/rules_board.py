@@ -14,13 +14,14 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Vector, csr
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import as_chain, default_start, predicate
+from markovgames.chains.models import as_chain, default_start
 from markovgames.dice import Die
 from markovgames.errors import OpenChoiceError, show
 from markovgames.questions.play.policies import Rules, with_policy
 from markovgames.questions.posing import selection
 from markovgames.questions.posing.derived import durations_of
 from markovgames.questions.posing.request import Request
+from markovgames.questions.posing.selection import predicate
 from markovgames.questions.simulation.boards import (
     FINISHED,
     PLAYING,
@@ -78,7 +79,7 @@ class RulesBoard:
         self._request, self._game, self._policy = request, request.model, policy
         self._raise_at_trap = raise_at_trap
         self._is_target, self._is_avoided = (
-            None if states is None else predicate(states)
+            None if states is None else predicate(states, request.model)
             for states in (request.target, request.avoid)
         )
         self._memory = budget.MemoryWatch(f"playing {type(self._game).__name__}")
