@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,22 +29,38 @@ def install(folder, monkeypatch):
     del sys.modules[project["name"]]
 
 
+def assert_shows(shown, printed):
+    """The lines that a page shows were printed, in this order. `...` stands for anything."""
+    expected = [line for line in shown if line.strip() not in ("", "...")]
+    assert expected, f"show at least one line of what this command prints:\n{printed}"
+    lines = iter(printed.splitlines())
+    for line in expected:
+        pattern = ".*".join(map(re.escape, line.rstrip().split("...")))
+        found = any(re.fullmatch(pattern, each.rstrip()) for each in lines)
+        assert found, f"{line!r} is not next in:\n{printed}"
+
+
 def shell(session, run, monkeypatch):
-    for command in session.split("$ ")[1:]:
+    for command in re.split(r"^\$ ", session, flags=re.M)[1:]:
         line, *shown = command.splitlines()
-        program, *words = line.split()
-        if program == "cat":
-            Path(*words).write_text("\n".join(shown) + "\n")
+        program, *words = shlex.split(line, comments=True)
+        if program == "cat" and not Path(*words).exists():
+            Path(*words).write_text("\n".join(shown) + "\n", "utf-8")
+        elif program == "cat":
+            assert_shows(shown, Path(*words).read_text("utf-8"))
         elif program == "cp":
             shutil.copy(*words)
         elif program == "pip":
             install(Path(words[-1]), monkeypatch)
         elif program == "pytest":
-            subprocess.run([sys.executable, "-m", "pytest", "-q", *words], check=True)
+            printed = subprocess.check_output([sys.executable, "-m", "pytest", *words], text=True)
+            assert_shows(shown, printed)
         else:
+            assert program == "markovgames"
             done = run("", *words)
-            assert done.exit_code == ("FAILED" in command), done.output
-            assert set(shown) - {"..."} <= set(done.stdout.splitlines()), done.output
+            fails = any("FAILED" in each or each.startswith("Error") for each in shown)
+            assert bool(done.exit_code) == fails, done.output
+            assert_shows(shown, done.output)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
