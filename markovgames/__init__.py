@@ -28,6 +28,7 @@ from markovgames.questions.long_run import stationary_distribution
 from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
 from markovgames.questions.play.optimal import Play, optimal_play
 from markovgames.questions.play.policy import Policy
+from markovgames.questions.posing.where import where
 from markovgames.questions.result import Result
 from markovgames.questions.returns import return_time
 from markovgames.questions.reward import expected_reward
@@ -98,6 +99,7 @@ __all__ = [
     "sweep",
     "time_distribution",
     "tune",
+    "where",
     "whole_number",
     "write",
 ]
