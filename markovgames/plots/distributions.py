@@ -12,6 +12,7 @@ from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
 from markovgames.plots import canvas
 from markovgames.plots.states import named_bars
+from markovgames.questions.by_state import ByState
 from markovgames.questions.distributions.distribution import Distribution, time_distribution
 from markovgames.questions.endings import WINNER
 from markovgames.reports import wording
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 MOST_BARS = 250
 MOST_STEPS = 20_000  # between the least and the greatest value, for each to be looked at
+ROUND_OFF = 1e-9
 LINE_STYLES = ("--", ":", "-.")
 
 
@@ -99,7 +101,7 @@ def distribution(
         if axis == WINNER or any(type(x) is bool or wording.as_float(x) is None for x in chances):
             names = [value_label(axis, value) for value in chances]
             return named_bars(names, list(chances.values()), "probability", label, ax, axis)
-        drawn: Distribution | Listed = Listed(chances)
+        drawn: Distribution | Listed = Listed(chances, whole=_whole(values, chances))
     elif isinstance(values, Distribution):
         drawn, name = values, values.name
         axis = "length of the game" if name == "time" else f"total {wording.words(name)}"
@@ -114,6 +116,12 @@ def distribution(
     _mark(ax, drawn, quantiles, colour if label else None)
     _legend(ax)
     return ax
+
+
+def _whole(values: Die | Mapping[State, float], chances: Mapping[State, float]) -> float:
+    """What the chances are shares of. Those of endings leave out the games that never end."""
+    total = sum(chances.values())
+    return 1.0 if isinstance(values, ByState) and total < 1 - ROUND_OFF else total
 
 
 def _bars(values: Distribution | Listed, axis: str) -> Histogram:

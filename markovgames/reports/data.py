@@ -129,4 +129,11 @@ class Section:
         return any([*parts, self.lead, self.text, self.note])
 
 
+class Failure(NamedTuple):
+    """Why a setting has no report."""
+
+    reason: str  # for the page's reader
+    message: str  # for its author
+
+
 Report: TypeAlias = Sequence[Section]  # the answers for one setting of a game's parameters

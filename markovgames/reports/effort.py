@@ -9,6 +9,7 @@ from typing import TypeVar
 from markovgames import budget
 from markovgames.errors import LimitError, MarkovGamesError
 from markovgames.reports.data import Fact
+from markovgames.reports.reasons import reason
 
 T = TypeVar("T")
 EXACT_COST = 50  # of a move in exact arithmetic, against floats
@@ -63,7 +64,7 @@ class Effort:
         except LimitError as refusal:
             return Fact("", missing=self.excuse or f"skipped: {refusal}")
         except MarkovGamesError as error:
-            return Fact("", missing=f"none: {error}")
+            return Fact("", missing=f"none: {reason(error) if self.for_page else error}")
 
 
 TERMINAL = Effort(

@@ -1,6 +1,7 @@
 """Any distribution of a number as a bounded count of bars."""
 
 import math
+import operator
 import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,14 +23,16 @@ TIE = 1e-12  # sums of floats this close to a quantile's level count as reaching
 
 
 class Listed:
-    """Listed numbers in proportion to their chances, with the methods of a `Distribution`."""
+    """Listed numbers with their chances, and the methods of a `Distribution`.
 
-    never = 0
+    The chances are shares of `whole`, by default their sum. What they leave of it never ends.
+    """
 
-    def __init__(self, chances: Mapping[Number, Number]) -> None:
+    def __init__(self, chances: Mapping[Number, Number], whole: Number | None = None) -> None:
         total = sum(chances.values())
+        self.never = 1 - total / (whole or total)
         self.values = sorted(chances)
-        self._shares = [chances[value] / total for value in self.values]
+        self._shares = [chances[value] / (whole or total) for value in self.values]
         self._running = [0, *accumulate(self._shares)]
         self._exact = [Fraction(each).limit_denominator(FINEST_SPACING) for each in self.values]
         self.spacing = Fraction(
@@ -38,7 +41,7 @@ class Listed:
         )
 
     def mean(self) -> float | Fraction:
-        return sum(value * share for value, share in zip(self.values, self._shares))
+        return math.inf if self.never else sum(map(operator.mul, self.values, self._shares))
 
     def std(self) -> float:
         mean = self.mean()
@@ -51,7 +54,9 @@ class Listed:
 
     def ppf(self, level: float) -> float:
         reached = bisect_left(self._running, level - TIE, lo=1)
-        return self.values[min(reached, len(self.values)) - 1]
+        if reached > len(self.values):
+            return math.inf if self.never else self.values[-1]
+        return self.values[reached - 1]
 
 
 def rough_quantile(distribution: Distribution | Listed, level: float) -> tuple[Number, bool]:

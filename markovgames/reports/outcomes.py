@@ -99,6 +99,7 @@ class _Outcomes:
             title = "Who wins" if self.name == WINNER else self._measure_title
             prefix = f"long-run {self.name}: " if self.long_run else f"{self.name}: "
         if self._is_an_amount():
+            prefix = prefix if self._is_whole else f"if it ends, {prefix}"
             return replace(self._summary(), title=title, prefix=prefix)
         chart = self._chart_of_states()
         shares = self._shares(BESIDE_A_CHART if chart else self.effort.listed)
@@ -151,15 +152,20 @@ class _Outcomes:
         """Whether they are neither residues nor formulas."""
         return isinstance(self.chances[self.possible[0]], float | Fraction)
 
+    @property
+    def _is_whole(self) -> bool:
+        """Whether the chances add up to 1. Play may also go on for ever."""
+        return math.isclose(self.chances.to_numpy(float).sum(), 1)
+
     def _chart_of_states(self) -> Histogram | None:
         """Numbered states that are too many to list, such as the squares of a board."""
         if len(self.possible) <= self.effort.listed or not self.effort.for_page:
             return None
         if any(type(key) is not int for key in self.possible) or not self._has_plain_chances:
             return None
-        chances = {key: self.chances[key] for key in self.possible}
-        if not math.isclose(sum(chances.values()), 1):  # play may also go on for ever
+        if not self._is_whole:
             return None
+        chances = {key: self.chances[key] for key in self.possible}
         bars = bars_of(Listed(chances), self.name, self.effort)
         return bars and replace(bars, mean=None)
 
@@ -204,9 +210,11 @@ class _Outcomes:
         at_most = (
             "of the time it is no more" if self.long_run else f"{self._whole} end with no more"
         )
+        lead = "" if self._is_whole else f"These figures are of the {self.noun}s that end."
         return Section(
             "",
-            Headline(self._measure_title, mean.figure, "on average"),
+            Headline(self._measure_title, mean.figure, "on average" + ", if it ends" * bool(lead)),
+            lead,
             facts=[mean, *spread(values, self.effort, self.chances.error_bound, at_most)],
             histogram=bars_of(values, self.name, self.effort),
         )

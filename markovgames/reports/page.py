@@ -17,7 +17,7 @@ import jinja2
 from markovgames import files
 from markovgames.errors import LimitError
 from markovgames.reports import wording
-from markovgames.reports.data import Advice, Fact, Histogram, Report
+from markovgames.reports.data import Advice, Fact, Failure, Histogram, Report
 
 MOST_BYTES = 25 * 10**6  # what mail servers commonly let through
 SCRIPTS = ("drawing.js", "histogram.js", "advice.js", "settings.js")
@@ -35,11 +35,11 @@ class Contents:
     """All that a page shows.
 
     `reports` has an entry for each combination of the sliders' values, with the last slider
-    varying fastest. Where a setting has no answer, the entry is the reason.
+    varying fastest.
     """
 
     title: str
-    reports: Sequence[Report | str]
+    reports: Sequence[Report | Failure]
     description: str = ""
     parameters: Mapping[str, str] = field(default_factory=dict)  # those that have no slider
     sliders: Sequence[Slider] = ()
@@ -56,7 +56,7 @@ class Contents:
         """With the sliders moved, if need be, to the nearest setting that has an answer."""
         settings = itertools.product(*(range(len(slider.values)) for slider in self.sliders))
         nearest = min(
-            (each for each, report in zip(settings, self.reports) if not isinstance(report, str)),
+            (each for each, report in zip(settings, self.reports) if not _is_failure(report)),
             key=lambda setting: math.dist(setting, [slider.opening for slider in self.sliders]),
         )
         moved = [slider._replace(opening=at) for slider, at in zip(self.sliders, nearest)]
@@ -73,7 +73,7 @@ class Page:
 
     def __init__(self, contents: Contents) -> None:
         self._title = contents.title
-        self.failures = [each for each in contents.reports if isinstance(each, str)]
+        self.failures = [each.message for each in contents.reports if isinstance(each, Failure)]
         self.html = _templates().get_template("page.html").render(page=contents)
         if (size := len(self.html.encode())) > MOST_BYTES:
             raise LimitError(
@@ -121,11 +121,12 @@ def _templates() -> jinja2.Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.globals.update(asset=_asset, scripts=SCRIPTS)
+    templates.tests["failure"] = _is_failure
     templates.filters.update(
         percent=_percent,
         in_reading_order=_in_reading_order,
         paragraphs=_paragraphs,
-        reason=_reason,
+        capital=wording.capital,
         words=wording.words,
         histogram_data=_histogram_data,
         advice_data=_advice_data,
@@ -168,9 +169,8 @@ def _paragraphs(text: str) -> list[list[str]]:
     return paragraphs
 
 
-def _reason(failure: str) -> str:
-    """Without the indented lines that quote the rules' file, which is on another's computer."""
-    return failure.partition("\n  ")[0]
+def _is_failure(report: Report | Failure) -> bool:
+    return isinstance(report, Failure)
 
 
 def _histogram_data(histogram: Histogram) -> dict[str, object]:

@@ -10,20 +10,24 @@ from markovgames.reports.data import Table
 WRONG = 1e-3  # a relative error above this is no mere inaccuracy
 
 
-def solver_table(comparison: Comparison) -> Table:
+def solver_table(comparison: Comparison, for_page: bool = False) -> Table:
+    """A page has no seconds, so that the same game always gives the same page."""
     header = ("solver", "value", "error bound", "true error", "seconds", "verdict")
-    return Table(header, [_cells(name, row) for name, row in comparison.rows.items()])
+    rows = [header, *(_cells(name, row) for name, row in comparison.rows.items())]
+    if for_page:
+        rows = [(*cells, verdict) for *cells, _, verdict in rows]
+    return Table(rows[0], rows[1:])
 
 
-def conclusions(comparison: Comparison) -> Iterator[str]:
+def conclusions(comparison: Comparison, for_page: bool = False) -> Iterator[str]:
     """What the table comes to, a sentence at a time."""
     rows = comparison.rows
     if comparison.of_equilibrium:
         asked = QUESTIONS[comparison.question].title
         yield f"Each solver found the {asked} when all players play for themselves."
-    yield from (
-        f"{name} gave no answer: {row.failure}" for name, row in rows.items() if row.failure
-    )
+    for name, row in rows.items():
+        if row.failure and not for_page:  # the message may quote the author's files
+            yield f"{name} gave no answer: {row.failure}"
     if comparison.reference is None:
         yield "The true errors are unknown: an exact answer would take too long."
     else:

@@ -122,5 +122,6 @@ def _solvers(inquiry: Inquiry, effort: Effort) -> list[Section]:
         + " Its error bound is what it guarantees, and its true error is how far off it was:"
         " 1e-15 means about fifteen correct digits."
     )
-    title, note = "How accurate this is: the solvers compared", " ".join(conclusions(comparison))
-    return [Section(title, lead=lead, table=solver_table(comparison), note=note, folded=True)]
+    title, table = "How accurate this is: the solvers compared", solver_table(comparison, True)
+    note = " ".join(conclusions(comparison, for_page=True))
+    return [Section(title, lead=lead, table=table, note=note, folded=True)]

@@ -4,7 +4,8 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 from markovgames.chains.models import Model
 from markovgames.dice import Die, is_foreign_die
@@ -13,10 +14,11 @@ from markovgames.formats import read
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import REQUIRED, make, parameters, write
 from markovgames.reports import wording
-from markovgames.reports.data import Report
+from markovgames.reports.data import Failure, Report
 from markovgames.reports.effort import PAGE, Effort
 from markovgames.reports.inquiry import Inquire, Inquiry, is_game
 from markovgames.reports.page import Contents, Page, Slider
+from markovgames.reports.reasons import reason
 from markovgames.reports.survey import survey
 from markovgames.rules.game import Game
 from markovgames.sweeps.grid import points_of
@@ -93,23 +95,26 @@ def make_page(
     sliders = _sliders(points, defaults)
     values = {**defaults, **points[0]}
     shown = {k: _readable(v) for k, v in values.items() if v is not None and v is not REQUIRED}
+    given = {name: value for name, value in values.items() if value is not REQUIRED}
     if sliders:
-        solve = partial(_survey, inquire, PAGE.shared_by(len(points)))
-        solved = [error or found for _, found, error in map_points(subject, points, solve, workers)]
+        solve = partial(_survey_or_failure, inquire, PAGE.shared_by(len(points)))
+        solved = [
+            found or _failure_to_make(kind, given | dict(point), error)
+            for point, found, error in map_points(subject, points, solve, workers)
+        ]
     else:
-        given = {name: value for name, value in values.items() if value is not REQUIRED}
         game = subject if isinstance(subject, Game) and not grid else make(kind, given)
         solved = [_survey(inquire, PAGE, game)]
-    answered = [each for each in solved if not isinstance(each, str)]
+    answered = [each for each in solved if isinstance(each, _Surveyed)]
     if not answered:
-        raise MarkovGamesError(f"no setting has an answer; the first says: {solved[0]}")
+        raise MarkovGamesError(f"no setting has an answer; the first says: {solved[0].message}")
     for slider in sliders:
         shown.pop(slider.name, None)
     contents = Contents(
         title or wording.title(kind.__name__),
-        [each if isinstance(each, str) else each[0] for each in solved],
+        [each.report if isinstance(each, _Surveyed) else each for each in solved],
         finding.description(kind),
-        shown | answered[0][1],
+        shown | answered[0].asked,
         sliders,
     )
     return Page(contents.opening_on_an_answer())
@@ -144,6 +149,10 @@ def _readable(value: object) -> str:
     """A parameter's value as it is typed, but with spaces, and with "yes" for true."""
     if isinstance(value, bool):
         return wording.plain_label(value)
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and _is_path(value)):
+        return PurePath(value).name  # its folders are the author's own business
+    if callable(value) and not isinstance(value, Die):
+        return _described(value)
     if isinstance(value, Mapping) and not (isinstance(value, Die) or is_foreign_die(value)):
         return ", ".join(f"{_readable(k)}→{_readable(v)}" for k, v in value.items()) or "none"
     if isinstance(value, tuple | list):
@@ -152,9 +161,34 @@ def _readable(value: object) -> str:
     return write(value)
 
 
-def _survey(inquire: Inquire, effort: Effort, game: Game) -> tuple[Report, dict[str, str]]:
+def _is_path(text: str) -> bool:
+    return os.path.isabs(text) or os.path.isfile(text)
+
+
+class _Surveyed(NamedTuple):
+    report: Report
+    asked: dict[str, str]
+
+
+def _survey(inquire: Inquire, effort: Effort, game: Game) -> _Surveyed:
     inquiry = inquire(game)
-    return survey(inquiry, effort), _asked(inquiry)
+    return _Surveyed(survey(inquiry, effort), _asked(inquiry))
+
+
+def _survey_or_failure(inquire: Inquire, effort: Effort, game: Game) -> _Surveyed | Failure:
+    try:
+        return _survey(inquire, effort, game)
+    except MarkovGamesError as error:
+        return Failure(reason(error), str(error))
+
+
+def _failure_to_make(kind: type[Game], values: Mapping[str, object], message: str) -> Failure:
+    """For a setting that failed before or outside its survey, usually by its parameters."""
+    try:
+        make(kind, values)
+    except MarkovGamesError as error:
+        return Failure(reason(error), message)
+    return Failure("it could not be worked out", message)
 
 
 def _asked(inquiry: Inquiry) -> dict[str, str]:
@@ -171,4 +205,6 @@ def _described(value: object) -> str:
         return ", ".join(map(wording.label, value))
     if callable(value):
         return getattr(value, "__name__", "<lambda>").replace("<lambda>", "given by a function")
+    if isinstance(value, tuple) and any(map(callable, value)):  # a policy for each player
+        return ", ".join("best" if each is None else _described(each) for each in value)
     return wording.label(value)

@@ -146,3 +146,10 @@ def test_a_policy_with_many_fields_is_drawn_as_a_named_slice():
     ax = mg.plots.policy(mg.optimal_play(mg.load("pig", goal=8)))
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("score", "total")
     assert ax.get_title() == "where player = 0, other = 0"
+
+
+def test_endings_are_not_scaled_up_where_play_may_never_end(ax):
+    trap = graph({0: {1: 0.25, 2: 0.25, 3: 0.5}, 3: {3: 0.5, 4: 0.5}, 4: {3: 1}})
+    mg.plots.distribution(mg.absorption_probabilities(trap), ax=ax)
+    assert [bar.get_height() for bar in ax.patches] == [0.25, 0.25]
+    assert "never ends: 50%" in ax.get_legend_handles_labels()[1]

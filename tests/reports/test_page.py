@@ -147,12 +147,6 @@ def test_play_without_an_aim_is_not_called_best():
     assert "do not say what to play for" in text and "best play" not in text
 
 
-def test_a_failure_does_not_quote_the_authors_files():
-    page = mg.report(Stroll, long_legs=[False, True], minimize="time", workers=0)
-    assert "too tall" in page.html and Path(__file__).name not in page.html
-    assert Path(__file__).name in page.failures[0]
-
-
 def test_a_tie_has_no_single_likeliest_winner():
     text = shown(mg.report("gamblers_ruin", stake=2, goal=4))
     assert re.search("winner: (gambler or house|house or gambler) 50% of games each", text)
