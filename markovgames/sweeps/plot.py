@@ -3,10 +3,10 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from statistics import median_low
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from markovgames.errors import MarkovGamesError, unknown
 from markovgames.extras import require
@@ -14,25 +14,40 @@ from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN
 from markovgames.numbers.reading import to_float
 from markovgames.plots import canvas
 from markovgames.plugins.parameters import write
+from markovgames.questions.result import Result
 from markovgames.questions.table import QUESTIONS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from markovgames.sweeps.records import Point, Sweep
-
+ONE_NUMBER = ["value"]  # the names, where the question gives a single number
 MAX_LEGEND = 10
 MAX_LINES = 1000
 MAX_TICKS = 20
 LARGEST_DRAWN = SAFE_MAX**0.85  # leaves room for the margins of a logarithmic axis
 
 
+class Point(Protocol):
+    """What is drawn of a sweep's point. One that failed has no results."""
+
+    @property
+    def parameters(self) -> Mapping[str, object]: ...
+    @property
+    def results(self) -> Mapping[str, Result]: ...
+    @property
+    def question(self) -> str: ...
+
+
 def draw(
-    sweep: "Sweep", x: str | None, ax: "Axes | None", y: str | list[str] | None, label: str | None
+    sweep: Sequence[Point],
+    x: str | None,
+    ax: "Axes | None",
+    y: str | list[str] | None,
+    label: str | None,
 ) -> "Axes":
     """See `Sweep.plot`."""
     bottom = _Bottom(sweep, x)
-    names = sweep.columns or ["value"]
+    names = list(dict.fromkeys(name for point in sweep for name in point.results)) or ONE_NUMBER
     wanted = names if y is None else [y] if isinstance(y, str) else y
     for name in wanted:
         if name not in names:
@@ -45,15 +60,16 @@ def draw(
         _draw_lines(panel, bottom, {name: heights[name] for name in shown}, label)
         _label_side(panel, _title(sweep, shown), [h for name in shown for h in heights[name]])
     undrawn = sum(all(map(math.isnan, each)) for each in zip(*heights.values()))
-    bottom.label(panels[-1][0], sum(point.result is None for point in sweep), undrawn)
+    bottom.label(panels[-1][0], sum(not point.results for point in sweep), undrawn)
     return panels[0][0]
 
 
 class _Bottom:
     """The parameter along the bottom: where each point lies on it, and which line it is on."""
 
-    def __init__(self, sweep: "Sweep", name: str | None) -> None:
-        texts = {each: [write(point.parameters[each]) for point in sweep] for each in sweep.names}
+    def __init__(self, sweep: Sequence[Point], name: str | None) -> None:
+        varied = sweep[0].parameters if sweep else {}
+        texts = {each: [write(point.parameters[each]) for point in sweep] for each in varied}
         if not texts:
             raise MarkovGamesError("the sweep sets no parameter to plot against")
         sizes = {each: len(set(column)) for each, column in texts.items()}
@@ -128,17 +144,17 @@ def _legend(ax: "Axes") -> None:
     ax.legend(handles=some, title=title, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _title(sweep: "Sweep", names: Sequence[str]) -> str:
-    if sweep.columns and len(names) == 1:
+def _title(sweep: Sequence[Point], names: list[str]) -> str:
+    if names != ONE_NUMBER and len(names) == 1:
         if all(point.question != "columns" for point in sweep):  # a function chose the name
             return names[0]
         (name,) = names
         return {"length": f"{name} length", "chance": f"chance of {name}"}.get(
             _quantity(name), name
         )
-    if sweep.columns:
+    if names != ONE_NUMBER:
         return ", ".join(dict.fromkeys(map(_quantity, names)))
-    questions = dict.fromkeys(point.question for point in sweep if point.result)
+    questions = dict.fromkeys(point.question for point in sweep if point.results)
     titles = (QUESTIONS[q].title if q in QUESTIONS else q.replace("_", " ") for q in questions)
     return " or ".join(titles)
 
@@ -170,5 +186,5 @@ def _float(value: object) -> float:
     return number if not number or SAFE_MIN < abs(number) < LARGEST_DRAWN else math.nan
 
 
-def _height(point: "Point", name: str) -> float:
+def _height(point: Point, name: str) -> float:
     return _float(point.results[name].value) if name in point.results else math.nan
