@@ -1,25 +1,20 @@
-"""`Chain`: the one form, compressed rows and state names, that every model is solved in."""
+"""`Chain`: the one form that every model is solved in, and the ways to make one from data."""
 
-import operator
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from fractions import Fraction
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+import contextlib
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Reals, csr
-from markovgames.arrays.kernels import read_only
+from markovgames.arrays import csr
+from markovgames.chains.base import BaseChain
 from markovgames.chains.choices import CHANCE, Choices
-from markovgames.chains.matrices.constructors import FromData
-from markovgames.errors import OpenChoiceError, UnknownStateError, show
-from markovgames.numbers import Number
-from markovgames.numbers.column import Numbers
-from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN, TINY
-from markovgames.numbers.reading import to_float
-from markovgames.rules.states import ObjectStates, State
-from markovgames.spaces.exploration import Exploration
+from markovgames.chains.matrices import actions, transitions
+from markovgames.chains.matrices import sequences as observed
+from markovgames.chains.matrices.meaning import Meaning
+from markovgames.errors import MarkovGamesError
+from markovgames.rules.states import State
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -27,87 +22,34 @@ if TYPE_CHECKING:
 __all__ = ["CHANCE", "Chain", "Choices", "State"]
 
 
-class ReadOnlyDict(dict[Any, Any]):
-    """A dict that cannot be changed and, unlike a mapping proxy, can be pickled."""
-
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError("a chain is read-only")
-
-    __setitem__ = __delitem__ = __ior__ = _refuse
-    clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return ReadOnlyDict, (dict(self),)
+@contextlib.contextmanager
+def _warning() -> Iterator[list[str]]:
+    """A list whose remarks become warnings at the line that called the constructor."""
+    remarks: list[str] = []
+    yield remarks
+    for remark in dict.fromkeys(remarks):
+        warnings.warn(remark, stacklevel=4)
 
 
-def _frozen(value: object) -> Any:
-    """A field of a chain, or an entry of one, in a form that cannot be changed."""
-    if isinstance(value, np.ndarray):
-        return read_only(value) if value.flags.writeable else value
-    if isinstance(value, Numbers):
-        return value.read_only()
-    if type(value) is dict:
-        return ReadOnlyDict({key: _frozen(entry) for key, entry in value.items()})
-    return tuple(value) if type(value) is list else value
-
-
-def _restored(kind: type["Chain"], values: dict[str, Any]) -> "Chain":
-    return kind(**values)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Chain(FromData):
+class Chain(BaseChain):
     """A game as sparse arrays. Make one with `explore`, `from_matrix`, `random_walk` or `read`.
 
-    A chain is read-only, and can be pickled and shared between threads. `states`, `start`,
-    `labels`, `measures` and `graph()` are public; the other fields are internal.
+    A chain is read-only, and can be shared between threads and pickled for another process.
+    `write` is the way to keep one.
 
-    There is a row for each state or, with choices, for each action. Parallel edges stay
-    apart, no edge has probability 0, and a terminal state has no edge to another state.
+    Attributes:
+        states: The states, in the order of the answers by state.
+        start: The state in which play begins, `{state: chance}`, or None.
+        labels: Named sets of states, which a question takes as a target.
+        measures: The game's measures, by name.
+
+    >>> import markovgames as mg
+    >>> chain = mg.Chain.from_matrix([["5/6", "1/6"], [0, 1]], ["waiting", "six"], start="waiting")
+    >>> len(chain), list(chain.states), chain.start
+    (2, ['waiting', 'six'], 'waiting')
+    >>> mg.expected_time(chain, exact=True).value
+    Fraction(6, 1)
     """
-
-    states: Sequence[State]
-    indptr: Indices
-    indices: Indices
-    weights: Numbers  # by edge; a row's probabilities are its weights over their sum
-    terminal: Mask
-    start: State = None
-    duration: Numbers | None = None  # by edge; None means 1 throughout
-    rewards: Mapping[str, Numbers] = field(default_factory=dict)  # by edge
-    state_rewards: Mapping[str, Numbers] = field(default_factory=dict)
-    payoff: Numbers | None = None  # by state
-    choices: Choices | None = None
-    labels: Mapping[str, Sequence[State]] = field(default_factory=dict)  # named sets of states
-    normalize: bool = False  # whether a row may have any positive sum
-    unusable: Mapping[str, str] = field(default_factory=dict)  # why an attribute is no reward
-    # In continuous time a move's duration is the mean of an exponential stay in its state.
-    continuous: bool = False
-    measures: Mapping[str, Callable[[State], Hashable]] = field(default_factory=dict)
-    objective: Mapping[str, str] | None = None  # what `optimal_play` plays for unless told
-    seat_payoffs: tuple[Numbers, ...] = ()  # in place of `payoff`, if each seat has its own
-    # Made by `explore`: as for the game itself, a state that it lacks is one never reached.
-    explored: bool = False
-    exploration: Exploration | None = None  # how it was made, if from rules
-
-    def __post_init__(self) -> None:
-        if type(self.states) in (tuple, list):
-            object.__setattr__(self, "states", ObjectStates(self.states))
-        object.__setattr__(self, "seat_payoffs", tuple(map(_frozen, self.seat_payoffs)))
-        for each in fields(self):
-            object.__setattr__(self, each.name, _frozen(getattr(self, each.name)))
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Only the fields are kept, and not what was worked out from them."""
-        values = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
-        thawed = {k: dict(v) if type(v) is ReadOnlyDict else v for k, v in values.items()}
-        return _restored, (type(self), thawed)
-
-    @property
-    def seats(self) -> int:
-        """How many players there are, by who decides and who is paid."""
-        return max(
-            len(self.seat_payoffs), int(self.choices.player.max()) + 1 if self.choices else 0
-        )
 
     def graph(self) -> "nx.DiGraph":
         """The chain as a networkx graph, a `MultiDiGraph` if it has parallel edges."""
@@ -115,117 +57,171 @@ class Chain(FromData):
 
         return to_graph(self)
 
-    def __len__(self) -> int:
-        return len(self.states)
+    @classmethod
+    def from_matrix(
+        cls,
+        P: object,
+        states: Sequence[State] | None = None,
+        *,
+        normalize: bool = False,
+        leak: bool = False,
+        start: State = None,
+        duration: object = None,
+        rewards: Mapping[str, object] | None = None,
+    ) -> Self:
+        """The chain in which `P[i][j]` is the chance of moving from state i to state j.
 
-    def __repr__(self) -> str:
-        choices = ", with choices" if self.choices else ""
-        return f"<Chain: {len(self):,} states, {len(self.indices):,} moves{choices}>"
+        A state whose row is empty, or holds only its diagonal, ends the game. Rows that all sum
+        to 100 are percentages. NaN is 0 in a row that is complete without it.
 
-    def find(self, state: State) -> int | None:
-        """The number of a state, if there is such a state."""
-        try:
-            if type(self.states) is range:
-                return self.states.index(operator.index(state))
-            return getattr(self.states, "find", self._find)(state)
-        except (TypeError, ValueError):
-            return None
+        Args:
+            P: A nested list, a dict of dicts, a NumPy array, a SciPy sparse matrix or a data
+                frame. It is copied. Rows and columns that have labels are matched by them.
+            states: The names of the states, by default 0, 1, 2, ... For a `P` with labels, the
+                order of the states.
+            normalize: Divide each row by its sum, for counts, weights and rounded numbers.
+            leak: Let the rest of each row lead to one more state, which ends the game. It is
+                called "end", or has the next number if the states have no names.
+            start: The state in which play begins, or `{state: chance}`.
+            duration: The time that moves take, by default 1: a number, a vector or dict by the
+                state that is left, or a matrix by move.
+            rewards: `{name: values}`, with values like those of `duration`. A state's reward is
+                paid each time a move is made from it.
 
-    def index(self, state: State, role: str = "state") -> int:
-        """The number of a state. If there is none, the error calls it by its `role`."""
-        number = self.find(state)
-        if number is None:
-            some = ", ".join(show(each, 30) for each in self.states[:6])
-            more = ", ..." if len(self) > 6 else ""
-            named = f"; its labels are {', '.join(map(show, self.labels))}" if self.labels else ""
-            raise UnknownStateError(
-                f"unknown {role} {show(state)}; the model's states are {some}{more}{named}"
-            )
-        return number
+        Returns:
+            The chain.
 
-    def _find(self, state: State) -> int | None:
-        return self._numbers.get(state)
+        Raises:
+            MarkovGamesError: If a row does not sum to 1, an entry is negative or no number, or
+                the sizes differ. The message names the state and, if there is one, the remedy.
 
-    @cached_property
-    def _numbers(self) -> dict[State, int]:
-        return dict(zip(self.states, range(len(self))))
+        >>> import markovgames as mg
+        >>> mg.Chain.from_matrix([["5/6", "1/6"], [0, 1]], states=["waiting", "six"])
+        <Chain: 2 states, 3 moves>
+        >>> chain = mg.Chain.from_matrix([[0.5, 0.4], [0.3, 0.6]], leak=True, start=0)
+        >>> mg.expected_time(chain, exact=True).value
+        Fraction(10, 1)
+        """
+        meaning = Meaning(normalize, leak, remedies=transitions.REMEDIES, called="weights")
+        with _warning() as remarks:
+            found = transitions.read_table(P, states, remarks)
+            chain = transitions.chain_of(cls, found, meaning, remarks)
+            return transitions.with_values(chain, found, start, duration, rewards)
 
-    @cached_property
-    def probabilities(self) -> Reals:
-        """By edge, as floats. Each row sums to 1 within 1e-9; `totals` holds the sums."""
-        weights = self.weights.floats
-        if not self.normalize:
-            return weights
-        with np.errstate(all="ignore"):
-            sums = np.repeat(csr.row_sums(self.indptr, weights), np.diff(self.indptr))
-            shares = np.maximum(weights / sums, TINY)
-        extreme = csr.row_any(self.indptr, (weights < SAFE_MIN) | (weights > SAFE_MAX))
-        for row in np.flatnonzero(extreme):  # floats may not hold these weights, or their sum
-            edges = np.arange(*self.indptr[row : row + 2])
-            exact = [Fraction(weight) for weight in self.weights.take(edges).tolist()]
-            total = sum(exact)
-            shares[edges] = [to_float(weight / total) for weight in exact]
-        return read_only(shares)
+    @classmethod
+    def from_rates(
+        cls,
+        Q: object,
+        states: Sequence[State] | None = None,
+        *,
+        start: State = None,
+        rewards: Mapping[str, object] | None = None,
+    ) -> Self:
+        """The chain in continuous time that moves from state i to state j at the rate `Q[i][j]`.
 
-    @cached_property
-    def totals(self) -> Reals:
-        """The sum of each row's `probabilities`."""
-        if len(self) < 100_000:
-            return read_only(csr.row_sums(self.indptr, self.probabilities))
-        # On short rows SciPy's product is several times faster than NumPy's reduction.
-        matrix = csr.as_sparse(self.indptr, self.indices, self.probabilities, len(self))
-        return read_only(matrix @ np.ones(len(self)))
+        The stay in a state is exponential, with the mean 1 / (the sum of its rates). A state
+        without rates ends the game.
 
-    @cached_property
-    def row_states(self) -> Indices:
-        """The state that owns each row."""
-        if self.choices:
-            return read_only(csr.row_of_each(self.choices.first))
-        return read_only(np.arange(len(self), dtype=csr.INDEX))
+        Args:
+            Q: A matrix of any kind that `from_matrix` takes. Each entry of its diagonal is 0, or
+                minus the sum of the rest of its row.
+            states: The names of the states, as for `from_matrix`.
+            start: The state in which play begins, or `{state: chance}`.
+            rewards: `{name: values}`: a vector by state is paid per unit of time spent there,
+                and a matrix by move is paid once for each move.
+
+        Returns:
+            The chain. Its times are in the unit that the rates are per.
+
+        Raises:
+            MarkovGamesError: If a rate is negative or no number, or a diagonal entry is wrong.
+
+        >>> import markovgames as mg
+        >>> rates = {"up": {"degraded": 0.01}, "degraded": {"up": 0.5, "down": 0.02}}
+        >>> mg.expected_time(mg.Chain.from_rates(rates), "up", exact=True).value
+        Fraction(2650, 1)
+        """
+        with _warning() as remarks:
+            found = transitions.read_table(Q, states, remarks, "rate")
+            meaning = Meaning(rates=True, remedies={"transpose": "pass the transpose, Q.T"})
+            chain = transitions.chain_of(cls, found, meaning, remarks)
+            return transitions.with_values(chain, found, start, None, rewards)
+
+    @classmethod
+    def from_actions(
+        cls,
+        matrices: Mapping[Hashable, object] | Sequence[object],
+        states: Sequence[State] | None = None,
+        *,
+        rewards: Mapping[str, object] | None = None,
+    ) -> Self:
+        """The decision process in which player 0 picks an action, and its matrix moves the game.
+
+        An empty row is an action that is not allowed in that state. A state that no action
+        leaves ends the game, unless staying there pays a reward.
+
+        Args:
+            matrices: `{action: P}`, with matrices of any kind that `from_matrix` takes. In a
+                list, or an array of shape (actions, states, states), actions are 0, 1, 2, ...
+            states: The names of the states, as for `from_matrix`.
+            rewards: `{name: values}`. The values are an array with a row for each state and a
+                column for each action, a vector by state, or a matrix by move for each action.
+
+        Returns:
+            A chain with choices, for `optimal_play`.
+
+        Raises:
+            MarkovGamesError: If a row neither is empty nor sums to 1, or the sizes differ.
+
+        >>> import markovgames as mg
+        >>> walk, bus = [[0, 1], [0, 0]], [[0.5, 0.5], [0, 0]]
+        >>> fares = [[5, 2], [0, 0]]
+        >>> trip = mg.Chain.from_actions({"walk": walk, "bus": bus}, rewards={"cost": fares})
+        >>> mg.optimal_play(trip, 0, minimize="cost").policy[0]
+        'bus'
+        """
+        with _warning() as remarks:
+            return actions.from_actions(cls, matrices, states, rewards, remarks)
+
+    @classmethod
+    def from_sequences(cls, sequences: Iterable[Iterable[State]], *, leak: bool = False) -> Self:
+        """The chain in which each move has the share with which it was observed.
+
+        A state that no sequence leaves ends the game. A sequence that stops in any other state
+        is taken to be cut short: its moves count, and its stopping does not. The start is where
+        the sequences begin, in the observed shares. Error bounds cover the arithmetic and not
+        the sampling, so see `observations` for how many moves each state's chances rest on.
+
+        Args:
+            sequences: Lists of states, each in order of time. None or NaN is a missing
+                observation, across which no move is counted.
+            leak: Count the stopping too, as a move to one more state, "end".
+
+        Returns:
+            The chain.
+
+        Raises:
+            MarkovGamesError: If no move was observed, or a sequence is no list of states.
+
+        >>> import markovgames as mg
+        >>> visits = mg.Chain.from_sequences([["home", "cart", "paid"], ["home", "left"]])
+        >>> mg.hitting_probability(visits, target="paid", exact=True).value
+        Fraction(1, 2)
+        >>> visits.observations
+        {'home': 2, 'cart': 1, 'paid': 0, 'left': 0}
+        """
+        with _warning() as remarks:
+            states, codes, indptr = observed.numbered_sequences(sequences, remarks)
+            return observed.from_observations(cls, states, codes, indptr, leak)
 
     @property
-    def state_indptr(self) -> Indices:
-        """Where the edges of each state begin, with those of all its actions together."""
-        return read_only(self.indptr[self.choices.first]) if self.choices else self.indptr
+    def observations(self) -> dict[State, int]:
+        """For a chain made from sequences or counts, how many moves were seen from each state.
 
-    @cached_property
-    def formulas(self) -> list[Number]:
-        columns = [self.weights, self.duration, self.payoff, *self.seat_payoffs]
-        columns += [*self.rewards.values(), *self.state_rewards.values()]
-        return [formula for column in columns if column is not None for formula in column.formulas]
-
-    def describe_row(self, row: int) -> str:
-        number = int(self.row_states[row]) if self.choices else row
-        name = f"state {show(self.states[number])}"
-        if self.choices and self.choices.player[number] != CHANCE:
-            return f"action {show(self.choices.actions[row])} of {name}"
-        return name
-
-    def describe_edge(self, edge: int) -> str:
-        source = self.describe_row(csr.row_of(self.indptr, edge))
-        return f"the move from {source} to {show(self.states[self.indices[edge]])}"
-
-    def with_edges(self, indptr: Indices, edges: Indices, **changes: Any) -> "Chain":
-        """A chain whose rows consist of these edges, each with all that it carries."""
-        return replace(
-            self,
-            indptr=indptr,
-            indices=self.indices[edges],
-            weights=self.weights.take(edges),
-            duration=None if self.duration is None else self.duration.take(edges),
-            rewards={name: column.take(edges) for name, column in self.rewards.items()},
-            **changes,
-        )
-
-    def with_rows(self, rows: Indices, choices: Choices | None = None) -> "Chain":
-        """The chain that is left when only these actions are ever taken."""
-        return self.with_edges(*csr.select_rows(self.indptr, rows), choices=choices)
-
-    def require_no_choices(self) -> None:
-        if self.choices:
-            state = self.states[self.choices.first_deciding]
-            raise OpenChoiceError(
-                f"a player has a choice in state {show(state)}, so the answer depends on how "
-                "they play: call optimal_play(model), and ask this of its .chain; "
-                "optimal_play(model, policy=...) fixes a policy of your own"
-            )
+        Raises:
+            MarkovGamesError: If the chain was not made from counts.
+        """
+        counts = self.weights.floats
+        if not self.normalize or self.continuous or (counts != np.floor(counts)).any():
+            raise MarkovGamesError("only a chain made from sequences or counts has observations")
+        return dict(zip(self.states, map(int, csr.row_sums(self.state_indptr, counts).tolist())))

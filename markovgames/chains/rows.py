@@ -6,20 +6,16 @@ edges in any order, and `rows_by_source` sorts them.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr, objects
+from markovgames.chains.base import AnyChain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.errors import LimitError
 from markovgames.numbers.column import Numbers
 from markovgames.rules.states import State
-
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
-
-C = TypeVar("C", bound="Chain")
 
 
 class Rows(NamedTuple):
@@ -119,7 +115,7 @@ def rows_by_source(
 
 
 def build_chain(
-    kind: type[C],
+    kind: type[AnyChain],
     states: Sequence[State],
     rows: Rows,
     targets: Indices,
@@ -128,7 +124,7 @@ def build_chain(
     *,
     terminal: Mask | None = None,
     **fields: Any,
-) -> C:
+) -> AnyChain:
     """Put edges into their rows. The caller passes the result to `validated`.
 
     Args:

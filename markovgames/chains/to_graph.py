@@ -1,11 +1,11 @@
 """From a `Chain` to a networkx graph."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
 
+from markovgames.chains.base import BaseChain
 from markovgames.chains.choices import CHANCE
 from markovgames.chains.matrices.rates import rewards_per_time
 from markovgames.chains.validation import stuck
@@ -14,13 +14,10 @@ from markovgames.numbers.column import Numbers
 from markovgames.numbers.reading import read_number
 from markovgames.rules.states import State
 
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
-
 Attributes = dict[str, object]
 
 
-def to_graph(chain: "Chain") -> "nx.DiGraph":
+def to_graph(chain: BaseChain) -> "nx.DiGraph":
     """The graph that `from_graph` turns into the same game.
 
     An action with several outcomes leads, by a free move, to a node `(state, "→", action)`.
@@ -42,7 +39,7 @@ def to_graph(chain: "Chain") -> "nx.DiGraph":
     return G
 
 
-def _nodes(chain: "Chain") -> list[Attributes]:
+def _nodes(chain: BaseChain) -> list[Attributes]:
     rewards = rewards_per_time(chain) if chain.continuous else chain.state_rewards
     payoff = {} if chain.payoff is None else {"payoff": chain.payoff}
     nodes = _records(len(chain), {**rewards, **payoff})
@@ -60,7 +57,7 @@ def _nodes(chain: "Chain") -> list[Attributes]:
 
 
 def _links(
-    chain: "Chain", states: list[State]
+    chain: BaseChain, states: list[State]
 ) -> tuple[list[tuple[State, State, Attributes]], list[State]]:
     """The edges, and the nodes that stand between an action and its outcomes."""
     if chain.continuous and "rate" in chain.rewards:

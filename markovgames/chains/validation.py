@@ -3,19 +3,16 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, Vector, csr, objects
+from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.choices import MAX_SEAT
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE, SAFE_MAX, UNIT
 from markovgames.numbers.reading import Rounded, in_decimals, spell, without_floats
-
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
 
 ROUND_OFF = 128 * UNIT  # a probability no further below 0, such as 1 - .8 - .2, is read as 0
 
@@ -27,8 +24,8 @@ class RowSumError(MarkovGamesError):
 
 
 def validated(
-    chain: "Chain", undeclared: Mask | None = None, tolerance: float = ROW_TOLERANCE
-) -> "Chain":
+    chain: AnyChain, undeclared: Mask | None = None, tolerance: float = ROW_TOLERANCE
+) -> AnyChain:
     """The chain without its edges of probability 0, once its numbers have been checked.
 
     States marked in `undeclared` become terminal if they have no edges, or only a self-loop.
@@ -61,7 +58,7 @@ def validated(
     return chain
 
 
-def round_off(chain: "Chain") -> Mask:
+def round_off(chain: BaseChain) -> Mask:
     """The edges whose weight is negative only through rounding. A fraction never is."""
     column = chain.weights
     marked = column.floats < 0
@@ -78,7 +75,7 @@ def round_off(chain: "Chain") -> Mask:
     return marked
 
 
-def require_non_negative(chain: "Chain", column: Numbers, name: str) -> None:
+def require_non_negative(chain: BaseChain, column: Numbers, name: str) -> None:
     """Check a column that has a number for each edge of the chain."""
     if not len(column) or column.floats.min() >= 0:
         return
@@ -92,12 +89,12 @@ def require_non_negative(chain: "Chain", column: Numbers, name: str) -> None:
         raise MarkovGamesError(f"the {name} of {chain.describe_edge(edge)}, {value}, {reason}")
 
 
-def edge_sources(chain: "Chain") -> Indices:
+def edge_sources(chain: BaseChain) -> Indices:
     """By edge, the state that it leaves."""
     return chain.row_states[csr.row_of_each(chain.indptr)]
 
 
-def stuck(chain: "Chain", candidates: Mask) -> Indices:
+def stuck(chain: BaseChain, candidates: Mask) -> Indices:
     """The candidates with no edge to another state."""
     indptr = chain.state_indptr
     states = np.arange(len(chain), dtype=csr.INDEX)
@@ -111,18 +108,18 @@ def stuck(chain: "Chain", candidates: Mask) -> Indices:
     return states[~csr.row_any(pointers, chain.indices[edges] != states[csr.row_of_each(pointers)])]
 
 
-def _misses(chain: "Chain", tolerance: float) -> Mask:
+def _misses(chain: BaseChain, tolerance: float) -> Mask:
     with np.errstate(all="ignore"):
         totals = chain.totals
     return (totals > 1 + tolerance) | (totals < 1 - tolerance)
 
 
-def _require_none(chain: "Chain", wrong: Mask) -> None:
+def _require_none(chain: BaseChain, wrong: Mask) -> None:
     if wrong.any():
         raise row_sum_error(chain, int(np.argmax(wrong)))
 
 
-def row_sum_error(chain: "Chain", row: int, total: object = None) -> RowSumError:
+def row_sum_error(chain: BaseChain, row: int, total: object = None) -> RowSumError:
     """The error that names a row and its sum, which is worked out unless it is given."""
     total = _total(chain.indptr, chain.weights, row) if total is None else total
     text = f"{float(total)!r}" if isinstance(total, Rounded) else spell(total)

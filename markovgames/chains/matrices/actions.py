@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr, objects
+from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.matrices import exact
 from markovgames.chains.matrices.checking import checked
@@ -26,17 +27,14 @@ from markovgames.errors import MarkovGamesError, show, unknown
 from markovgames.numbers.column import Numbers
 from markovgames.rules.states import State
 
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
-
 
 def from_actions(
-    cls: "type[Chain]",
+    cls: type[AnyChain],
     matrices: Any,
     states: Sequence[State] | None,
     rewards: object,
     remarks: list[str],
-) -> "Chain":
+) -> AnyChain:
     listed = enumerate(matrices) if dimensions(matrices) else ()
     named = dict(matrices if isinstance(matrices, Mapping) else listed)
     if not named or any(
@@ -86,8 +84,8 @@ def _aligned_tables(
 
 
 def _interleaved(
-    cls: "type[Chain]", actions: list[Hashable], tables: list[Alignment]
-) -> tuple["Chain", Indices]:
+    cls: type[AnyChain], actions: list[Hashable], tables: list[Alignment]
+) -> tuple[AnyChain, Indices]:
     """The unchecked chain with each state's rows together, and the action of each row."""
     matrices, size = [table.matrix for table in tables], len(tables[0].states)
     lengths = np.array([np.diff(matrix.indptr) for matrix in matrices])
@@ -111,7 +109,7 @@ def _filled_rows(matrix: Matrix) -> Mask:
 
 
 def _reward(
-    chain: "Chain",
+    chain: BaseChain,
     layout: Alignment,
     actions: list[Hashable],
     edge_actions: Indices,
@@ -138,7 +136,7 @@ def _reward(
 
 
 def _by_action(
-    given: Any, actions: list[Hashable], chain: "Chain", what: str
+    given: Any, actions: list[Hashable], chain: BaseChain, what: str
 ) -> list[object] | None:
     """A reward's number, vector or matrix for each action; None if it is the same for all."""
     keys: Any = given.columns if is_frame(given) else given if isinstance(given, Mapping) else ()
@@ -165,7 +163,7 @@ def _by_action(
     return list(table.T)
 
 
-def _require_no_state_keys(given: object, chain: "Chain", what: str) -> None:
+def _require_no_state_keys(given: object, chain: BaseChain, what: str) -> None:
     """Where both are numbered, a dict's keys are actions only if its values are by state."""
     if not isinstance(given, Mapping) or any(chain.find(key) is None for key in given):
         return
@@ -176,7 +174,7 @@ def _require_no_state_keys(given: object, chain: "Chain", what: str) -> None:
         )
 
 
-def _endings(chain: "Chain", remarks: list[str]) -> Mask:
+def _endings(chain: BaseChain, remarks: list[str]) -> Mask:
     """The states that no action leaves, unless staying pays: a toolbox counts that for ever."""
     endings = np.zeros(len(chain), bool)
     endings[stuck(chain, ~endings)] = True

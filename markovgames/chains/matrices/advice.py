@@ -7,17 +7,14 @@ and for counts, and only if nothing else explains the sums better.
 import re
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovgames.arrays import Reals, Vector, csr
+from markovgames.chains.base import BaseChain
 from markovgames.chains.matrices.labels import TOTALS
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.errors import show
-
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
 
 ROUNDED = 0.025  # the share by which rounded numbers, such as six times 0.17, may miss their sum
 CLOSE = 0.005  # a sum this near to 1 or 100 is no coincidence
@@ -30,7 +27,7 @@ _NO_STATE = re.compile(  # headings of what tables of counts often have beside t
 class RowSums:
     """The evidence in a chain whose numbers are not yet checked, but are not negative."""
 
-    def __init__(self, chain: "Chain", meaning: Meaning) -> None:
+    def __init__(self, chain: BaseChain, meaning: Meaning) -> None:
         self.chain, self.meaning, self.remedies = chain, meaning, meaning.remedies
         self.values = chain.weights.floats
         self.rows = csr.row_of_each(chain.indptr)

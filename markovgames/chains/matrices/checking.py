@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovgames.arrays import Mask, Vector, csr
+from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices.advice import RowSums
 from markovgames.chains.matrices.leak import leaking
 from markovgames.chains.matrices.matrix import missing_in
@@ -16,14 +16,11 @@ from markovgames.chains.validation import RowSumError, round_off, row_sum_error,
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers.floats import SMALLEST_NORMAL
 
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
-
 Place = Callable[[int], str]  # where an edge stands in a file
 
 
 def checked(
-    raw: "Chain",
+    raw: AnyChain,
     meaning: Meaning,
     remarks: list[str],
     *,
@@ -31,7 +28,7 @@ def checked(
     row_place: Place | None = None,
     has_row: Mask | None = None,
     undeclared: Mask | None = None,
-) -> "Chain":
+) -> AnyChain:
     """The chain that these numbers describe.
 
     Args:
@@ -66,7 +63,7 @@ def checked(
             raise
 
 
-def _usable(raw: "Chain", meaning: Meaning, remarks: list[str], at: Place) -> "Chain":
+def _usable(raw: AnyChain, meaning: Meaning, remarks: list[str], at: Place) -> AnyChain:
     """Refuses numbers that no reading can use, and drops those that stand for 0."""
     values = raw.weights.floats
     if not len(values) or (values.min() >= SMALLEST_NORMAL and values.max() < np.inf):
@@ -100,7 +97,7 @@ def _usable(raw: "Chain", meaning: Meaning, remarks: list[str], at: Place) -> "C
 
 
 def _check_missing(
-    raw: "Chain", missing: Mask, sums: Vector, meaning: Meaning, remarks: list[str], at: Place
+    raw: BaseChain, missing: Mask, sums: Vector, meaning: Meaning, remarks: list[str], at: Place
 ) -> None:
     """NaN is 0 in a row that is complete without it. `sums` holds each edge's row's sum.
 
@@ -124,8 +121,8 @@ def _check_missing(
 
 
 def _with_sums_checked(
-    chain: "Chain", meaning: Meaning, remarks: list[str], undeclared: Mask
-) -> "Chain":
+    chain: AnyChain, meaning: Meaning, remarks: list[str], undeclared: Mask
+) -> AnyChain:
     if meaning.normalize:
         valid = validated(chain, undeclared)
         if not chain.weights.formulas and (concern := RowSums(chain, meaning).concern()):

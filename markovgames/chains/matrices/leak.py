@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, csr
+from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices import exact
 from markovgames.chains.validation import row_sum_error, validated
 from markovgames.numbers import Number
@@ -16,13 +16,10 @@ from markovgames.numbers.floats import ROW_TOLERANCE, UNIT
 from markovgames.numbers.reading import in_decimals
 from markovgames.rules.states import State
 
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
-
 ENDING = "end"
 
 
-def leaking(chain: "Chain", has_row: Mask, undeclared: Mask, tolerance: float) -> "Chain":
+def leaking(chain: AnyChain, has_row: Mask, undeclared: Mask, tolerance: float) -> AnyChain:
     """The checked chain in which the rest of each row leads to one new state, an ending.
 
     That move takes one unit of time and pays no reward. If no row leaks, no state is added.
@@ -83,7 +80,7 @@ def _simplified(value: Number) -> Number:
     return Fraction(int(value.p), int(value.q)) if value.is_Rational else value
 
 
-def _noise(chain: "Chain", tolerance: float) -> float | Reals:
+def _noise(chain: BaseChain, tolerance: float) -> float | Reals:
     """By row, the largest rest that comes of rounding the entries alone."""
     if tolerance > ROW_TOLERANCE:
         return tolerance

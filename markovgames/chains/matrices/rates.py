@@ -6,11 +6,11 @@ stay in its source, 1 / (total rate), so expected times and rewards need no solv
 
 import operator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices import exact
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.validation import RowSumError
@@ -18,11 +18,8 @@ from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN
 
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
 
-
-def without_diagonal(chain: "Chain", meaning: Meaning) -> "Chain":
+def without_diagonal(chain: AnyChain, meaning: Meaning) -> AnyChain:
     """Drops the diagonal, which must be 0 or minus the sum of the rest of its row, and zeros."""
     rows, values = csr.row_of_each(chain.indptr), chain.weights.floats
     loops = rows == chain.indices
@@ -47,7 +44,7 @@ def without_diagonal(chain: "Chain", meaning: Meaning) -> "Chain":
     return chain.with_edges(csr.keep_entries(chain.indptr, keep), np.flatnonzero(keep))
 
 
-def in_continuous_time(chain: "Chain") -> "Chain":
+def in_continuous_time(chain: AnyChain) -> AnyChain:
     """The chain whose weights are rates, and whose state rewards were given per unit of time."""
     if chain.duration is not None:
         raise MarkovGamesError("rates say how long each move takes, so there can be no durations")
@@ -71,7 +68,7 @@ def in_continuous_time(chain: "Chain") -> "Chain":
     )
 
 
-def mean_stays(chain: "Chain") -> Numbers:
+def mean_stays(chain: BaseChain) -> Numbers:
     """By state, 1 / (total rate). A state that is never left has 1, which changes no reward."""
     rates = exact.intended(chain.weights)
     if rates is None and chain.weights.codes is None:
@@ -81,7 +78,7 @@ def mean_stays(chain: "Chain") -> Numbers:
     return exact.of_row_sums(chain.indptr, rates, lambda total: 1 / total if total != 0 else 1)
 
 
-def rewards_per_time(chain: "Chain") -> dict[str, Numbers]:
+def rewards_per_time(chain: BaseChain) -> dict[str, Numbers]:
     """The state rewards of a chain in continuous time, as they were given."""
     stays = mean_stays(chain)
     return {

@@ -5,21 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from itertools import compress, count, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, csr
+from markovgames.chains.base import AnyChain
 from markovgames.chains.matrices import exact
 from markovgames.chains.matrices.leak import unused_name
 from markovgames.chains.matrices.matrix import is_frame, is_missing
 from markovgames.chains.validation import validated
 from markovgames.errors import MarkovGamesError, show
 from markovgames.rules.states import State
-
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
 
 GAP = -1  # in place of a state's number, where an observation is missing
 BYTES_PER_OBSERVATION = 100  # at the peak of counting
@@ -76,13 +73,13 @@ def with_gaps(
 
 
 def from_observations(
-    cls: "type[Chain]",
+    cls: type[AnyChain],
     states: Sequence[State],
     codes: Indices,
     indptr: Indices,
     leak: bool,
     counts: Indices | None = None,
-) -> "Chain":
+) -> AnyChain:
     """The chain in which each edge's weight is how often that move was seen.
 
     Sequence i is `codes[indptr[i]:indptr[i + 1]]`, and was seen `counts[i]` times.

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from markovgames.arrays import Indices, csr, objects
+from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices import exact, sanity
 from markovgames.chains.matrices.checking import Place, checked
 from markovgames.chains.matrices.labels import Alignment, aligned
@@ -17,9 +18,6 @@ from markovgames.chains.validation import require_non_negative
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers, Where
 from markovgames.rules.states import State
-
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
 
 REMEDIES = {
     "normalize": "give normalize=True",
@@ -65,12 +63,12 @@ def _require_header(matrix: Matrix) -> None:
 
 
 def chain_of(
-    cls: "type[Chain]",
+    cls: type[AnyChain],
     found: Alignment,
     meaning: Meaning,
     remarks: list[str],
     **places: Place,
-) -> "Chain":
+) -> AnyChain:
     """The checked chain of an aligned matrix."""
     matrix, terminal = found.matrix, np.zeros(len(found.states), bool)
     raw = cls(found.states, matrix.indptr, matrix.indices, matrix.values, terminal)
@@ -80,8 +78,8 @@ def chain_of(
 
 
 def with_values(
-    chain: "Chain", found: Alignment, start: State, duration: object, rewards: object
-) -> "Chain":
+    chain: AnyChain, found: Alignment, start: State, duration: object, rewards: object
+) -> AnyChain:
     """The chain with a start, durations and rewards, each as `Chain.from_matrix` takes it."""
     changes: dict[str, Any] = {}
     if hasattr(start, "to_dict"):  # a pandas Series
@@ -125,7 +123,7 @@ def dimensions(given: object) -> int:
 
 
 def _column(
-    chain: "Chain", found: Alignment, given: object, what: str, default: int
+    chain: BaseChain, found: Alignment, given: object, what: str, default: int
 ) -> tuple[Numbers, bool]:
     """A number for each state or for each edge, and whether it is the former."""
     if (count := dimensions(given)) > 2:
@@ -146,7 +144,7 @@ def require_finite(column: Numbers, where: Where) -> None:
         raise MarkovGamesError(f"{where(i)}, {column.floats[i]}, is not a finite number")
 
 
-def by_state(chain: "Chain", size: int, given: Any, what: str, default: int) -> Numbers:
+def by_state(chain: BaseChain, size: int, given: Any, what: str, default: int) -> Numbers:
     """From a number, a vector for the first `size` states, or a mapping or Series by name."""
     positions = np.full(len(chain), -1)
     if dimensions(given) == 0:
@@ -169,14 +167,14 @@ def by_state(chain: "Chain", size: int, given: Any, what: str, default: int) -> 
     return exact.pick(as_numbers(values, where), positions, default)
 
 
-def _is_unlabelled(series: Any, chain: "Chain", size: int) -> bool:
+def _is_unlabelled(series: Any, chain: BaseChain, size: int) -> bool:
     """Whether a pandas Series has only its default index, which names no state."""
     counted = not isinstance(series, Mapping) and list(series.keys()) == list(range(size))
     return counted and any(chain.find(number) is None for number in range(size))
 
 
 def by_move(
-    chain: "Chain", found: Alignment, given: object, what: str, default: int, sources: Indices
+    chain: BaseChain, found: Alignment, given: object, what: str, default: int, sources: Indices
 ) -> Numbers:
     """From a matrix that has labels, or else is laid out like the matrix of the chain.
 
