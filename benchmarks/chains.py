@@ -1,55 +1,54 @@
-"""Expected times on large chains, beside SciPy and Storm: `python benchmarks/chains.py [NAME]...`
+"""Expected times on large chains, beside SciPy and Storm: `python benchmarks/chains.py`"""
 
-Prints Markdown tables, in under seven minutes. Needs the extra `benchmark`, and a quiet machine.
-"""
-
-import sys
+from collections.abc import Callable
 from functools import partial
 
+import harness
 import ours
 import peers
 import workloads
-from harness import measure, print_table
+from harness import Bench, Ratio, Row, Table
+from workloads import Workload
 
-OUR_LIMIT, PEER_LIMIT = 60.0, 4.0  # seconds for one answer
-REPEAT_FOR = 1.5
-CHAINS = workloads.WORKLOADS | workloads.STIFF
-HEADER = [
-    "workload",
-    "markovgames",
-    "renumbered",
-    "`spsolve`",
-    "`bicgstab`",
-    "Storm, fast",
-    "Storm, sound",
-]
+PEER_LIMIT = 4.0  # seconds for one answer
 
 
-def renumbered(name: str) -> workloads.Workload:
-    return workloads.shuffled(CHAINS[name][0]())
+def beside_peers(bench: Bench, build: Callable[[], Workload], truth: float) -> Row:
+    mine = {"markovgames": build, "renumbered": lambda: workloads.shuffled(build())}
+    theirs = {
+        "`spsolve`": partial(peers.scipy_solver, build, "spsolve"),
+        "`bicgstab`": partial(peers.scipy_solver, build, "bicgstab"),
+        "Storm, fast": partial(peers.storm_on_matrix, build, sound=False),
+        "Storm, sound": partial(peers.storm_on_matrix, build, sound=True),
+    }
+    timings = {name: bench.measure(partial(ours.on_matrix, each)) for name, each in mine.items()}
+    timings |= {name: bench.measure(each, PEER_LIMIT) for name, each in theirs.items()}
+    return {name: timing.cell(truth) for name, timing in timings.items()}
 
 
-def row(name: str) -> list[str]:
-    """Each contender's seconds, with its true relative error."""
-    build, truth = CHAINS[name]
-    mine = [partial(ours.on_matrix, each) for each in (build, partial(renumbered, name))]
-    theirs = [
-        *(partial(peers.scipy_solver, build, method) for method in ("spsolve", "bicgstab")),
-        *(partial(peers.storm_on_matrix, build, sound) for sound in (False, True)),
-    ]
-    timings = [measure(each, OUR_LIMIT, REPEAT_FOR) for each in mine]
-    timings += [measure(each, PEER_LIMIT, REPEAT_FOR) for each in theirs]
-    return [name, *(timing.cell(truth) for timing in timings)]
+def growth(bench: Bench, build: Callable[[int], Workload]) -> Row:
+    sizes = [partial(build, states) for states in (10**6, 10**7)]
+    small, large = (bench.measure(partial(ours.on_matrix, size)) for size in sizes)
+    less, more = (bench.measure(partial(ours.memory_ratio, size)).value for size in sizes)
+    return {
+        "time at 10× the states": small.speedup_on(large),
+        "memory at 10×": Ratio(10 * more / less),
+        "memory over input, 10⁶ states": Ratio(less),
+        "10⁷ states": Ratio(more),
+    }
 
 
-def main(names: list[str]) -> None:
-    if unknown := [name for name in names if name not in CHAINS]:
-        sys.exit(f"unknown workload {unknown[0]}; known: {', '.join(CHAINS)}")
-    print(f"Seconds (true relative error). – is no answer; peers get {PEER_LIMIT:g} s.")
-    for title, group in (("chains", workloads.WORKLOADS), ("stiff chains", workloads.STIFF)):
-        if chosen := [name for name in group if name in names or not names]:
-            print_table(title, HEADER, map(row, chosen))
+def tables(bench: Bench) -> list[Table]:
+    chains, stiff = (
+        {name: partial(beside_peers, bench, *workload) for name, workload in group.items()}
+        for group in (workloads.WORKLOADS, workloads.STIFF)
+    )
+    growing = {
+        "ruin-growth": partial(growth, bench, partial(workloads.lattice, dimensions=1)),
+        "snakes-growth": partial(growth, bench, workloads.snakes),
+    }
+    return [Table("chains", chains), Table("stiff", stiff), Table("growth", growing)]
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    harness.main(__doc__, tables)

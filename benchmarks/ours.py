@@ -2,56 +2,21 @@
 
 import contextlib
 import ctypes
+import os
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, SupportsFloat
+
+import psutil
 
 import harness
 import markovgames as mg
 import workloads
+from harness import Call
 from markovgames.arrays import kernels
-from markovgames.chains.models import as_chain
-
-Call = Callable[[], Any]
-
-
-@dataclass(frozen=True)
-class Sushi(mg.Game):
-    """A state counts the plates that hold one, two and three pieces."""
-
-    plates: int
-
-    @property
-    def start(self) -> tuple[int, int, int]:
-        return 0, 0, self.plates
-
-    def is_over(self, state: tuple[int, int, int]) -> bool:
-        return state == (0, 0, 0)
-
-    def step(self, state: tuple[int, int, int]) -> list[tuple[Any, Any]]:
-        (a, b, c), n = state, self.plates
-        return [
-            ((a - 1, b, c), a / n),
-            ((a + 1, b - 1, c), b / n),
-            ((a, b + 1, c - 1), c / n),
-            (state, (n - a - b - c) / n),
-        ]
-
-
-@dataclass(frozen=True)
-class SushiInFractions(Sushi):
-    def step(self, state: tuple[int, int, int]) -> list[tuple[Any, Any]]:
-        (a, b, c), n = state, self.plates
-        return [
-            ((a - 1, b, c), Fraction(a, n)),
-            ((a + 1, b - 1, c), Fraction(b, n)),
-            ((a, b + 1, c - 1), Fraction(c, n)),
-            (state, Fraction(n - a - b - c, n)),
-        ]
+from rulebooks import Pig, Sushi
 
 
 def _warm() -> None:
@@ -79,7 +44,7 @@ def memory_ratio(build: Callable[[], workloads.Workload]) -> Call:
             ctypes.CDLL(None).malloc_trim(0)  # or memory that the builder freed would hide ours
         with contextlib.suppress(OSError), open("/proc/self/clear_refs", "w") as peak:
             peak.write("5")  # restart the count of the peak
-        before = harness.resident()
+        before = psutil.Process().memory_info().rss
         mg.expected_time(mg.Chain.from_matrix(P), start)
         return (harness.peak_memory() - before) / (
             P.data.nbytes + P.indices.nbytes + P.indptr.nbytes
@@ -92,8 +57,29 @@ def on_game(game: mg.Game, **options: Any) -> Call:
     return lambda: mg.expected_time(game, **options).value
 
 
-def best_play(game: mg.Game) -> Call:
-    return lambda: mg.optimal_play(game).value
+@cache
+def load_kernels() -> None:
+    mg.expected_time(Sushi(90))
+    mg.optimal_play(Pig(45))
+
+
+def from_rules(
+    game: mg.Game, question: str = "optimal_play", trace: bool = True, **options: Any
+) -> Call:
+    """From the call to the answer, once two other games have loaded Numba."""
+    load_kernels()
+    ask = partial(getattr(mg, question), **options)
+    return lambda: ask(game if trace else mg.explore(game, trace=False))
+
+
+def with_limits(contender: harness.Contender, **limits: int) -> Call:
+    call = contender()
+
+    def limited() -> SupportsFloat:
+        with mg.limits(**limits):
+            return call()
+
+    return limited
 
 
 def conversion(ours: bool) -> Call:
@@ -104,10 +90,16 @@ def conversion(ours: bool) -> Call:
         workloads.snakes(200_000)[0], create_using=nx.DiGraph, edge_attribute="probability"
     )
     if ours:
-        return lambda: len(as_chain(G))
+        return lambda: len(mg.explore(G))
     return lambda: nx.to_scipy_sparse_array(G, weight="probability").shape[0]
 
 
 def python(*arguments: str, stdin: str = "") -> Call:
     run = partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
     return lambda: run(input=stdin.encode()).returncode
+
+
+def command(line: str, folder: str) -> Call:
+    """With this folder for Numba's cache."""
+    os.environ["NUMBA_CACHE_DIR"] = folder
+    return python("-m", "markovgames", *line.split())

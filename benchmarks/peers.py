@@ -3,16 +3,18 @@
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linprog
 from scipy.sparse import linalg
 
+import classics
+from harness import Call
 from workloads import Workload
-
-Call = Callable[[], Any]
 
 
 def scipy_solver(build: Callable[[], Workload], method: str) -> Call:
@@ -47,14 +49,14 @@ def storm_on_matrix(build: Callable[[], Workload], sound: bool) -> Call:
     return lambda: stormpy.model_checking(model, question, **options).get_value(start)
 
 
-def storm_on_program(text: str, formula: str, exact: bool = False) -> Call:
-    """Building a PRISM program and solving it."""
+def storm_on_program(text: str, exact: bool = False) -> Call:
+    """Building a PRISM program, and finding the expected number of steps to its end."""
     import stormpy
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "game.prism").write_text(text)
         program = stormpy.parse_prism_program(str(Path(folder, "game.prism")))
-    questions = stormpy.parse_properties(formula, program)
+    questions = stormpy.parse_properties('R=? [F "end"]', program)
     build = stormpy.build_model[stormpy.Rational if exact else float]
 
     def solve() -> float:
@@ -64,12 +66,10 @@ def storm_on_program(text: str, formula: str, exact: bool = False) -> Call:
     return solve
 
 
-def _program(
-    kind: str, variables: str, commands: list[str], end: str, reward: str = "true: 1;"
-) -> str:
+def _program(variables: str, commands: list[str], end: str) -> str:
     body = "\n".join(commands)
-    module = f"{kind}\nmodule game\n{variables}\n{body}\nendmodule\n"
-    return f'{module}label "end" = {end};\nrewards\n{reward}\nendrewards\n'
+    module = f"dtmc\nmodule game\n{variables}\n{body}\nendmodule\n"
+    return f'{module}label "end" = {end};\nrewards\ntrue: 1;\nendrewards\n'
 
 
 def sushi_program(n: int) -> str:
@@ -78,32 +78,33 @@ def sushi_program(n: int) -> str:
         f"[] a+b+c>0 -> a/{n}: (a'=a-1) + b/{n}: (a'=a+1)&(b'=b-1)"
         f" + c/{n}: (b'=b+1)&(c'=c-1) + ({n}-a-b-c)/{n}: true;"
     )
-    return _program("dtmc", variables, [step], "a+b+c=0")
+    return _program(variables, [step], "a+b+c=0")
+
+
+def cards_program(kinds: int) -> str:
+    cards = range(1, kinds + 1)
+    variables = " ".join(f"has{card}: bool;" for card in cards)
+    moves = " + ".join(f"{card}/{sum(cards)}: (has{card}'=true)" for card in cards)
+    end = " & ".join(f"has{card}" for card in cards)
+    return _program(variables, [f"[] !({end}) -> {moves};"], end)
+
+
+def board_program(length: int) -> str:
+    moves = " + ".join(f"1/6: (s'=s+{k}-(mod(s+{k},97)=0 ? 40 : 0))" for k in range(1, 7))
+    return _program(f"s: [0..{length + 5}] init 0;", [f"[] s<{length} -> {moves};"], f"s>={length}")
 
 
 def zoj_program(n: int, sums: dict[int, Any], reset: Any) -> str:
     moves = " + ".join(f"{p}: (i'=i+{k})" for k, p in sums.items())
     step = f"[] i<={n} -> {moves} + {reset}: (i'=0);"
-    return _program("dtmc", f"i: [0..{n + max(sums)}] init 0;", [step], f"i>{n}")
+    return _program(f"i: [0..{n + max(sums)}] init 0;", [step], f"i>{n}")
 
 
 def box_program(side: int) -> str:
     variables = " ".join(f"{v}: [-1..{side}] init {side // 2};" for v in "xy")
     inside = f"x>=0 & x<{side} & y>=0 & y<{side}"
     moves = " + ".join(f"1/4: ({v}'={v}{way}1)" for v in "xy" for way in "+-")
-    return _program("dtmc", variables, [f"[] {inside} -> {moves};"], f"!({inside})")
-
-
-def solitaire_pig_program() -> str:
-    """A turn is paid for when it begins."""
-    rolls = " + ".join(f"1/6: (t'=t+{face})" for face in range(2, 7))
-    commands = [
-        f"[roll] s+t<100 -> 1/6: (t'=0) + {rolls};",
-        "[hold] s+t<100 & t>0 -> (s'=s+t)&(t'=0);",
-    ]
-    return _program(
-        "mdp", "s: [0..99] init 0; t: [0..105] init 0;", commands, "s+t>=100", "t=0: 1;"
-    )
+    return _program(variables, [f"[] {inside} -> {moves};"], f"!({inside})")
 
 
 def icepool_zoj(n: int, sums: dict[int, Any], reset: Any) -> Call:
@@ -134,3 +135,51 @@ def pig_value_iteration(goal: int = 100) -> Call:
             wins[:, :, :goal] = new
 
     return solve
+
+
+def yatzy_solver() -> Call:
+    """PyPI's `yatzy-solver`, written in Rust for this game alone."""
+    from yatzy_solver import Solver, Variant
+
+    return lambda: Solver.build(Variant("american+forced-joker")).state_value("upper 0 | filled -")
+
+
+def farkle_by_hand(goal: int) -> Call:
+    import farkle_baseline
+
+    farkle_baseline.first_player_wins(classics.scoring, 200)  # compiles it
+    return lambda: farkle_baseline.first_player_wins(classics.scoring, goal)
+
+
+def goofspiel_by_linprog(game: classics.Goofspiel) -> Call:
+    """A memoised recursion, with a linear program for each round of bids."""
+    Cards = frozenset[int]
+
+    def solve() -> float:
+        @cache
+        def lead(mine: Cards, theirs: Cards, prizes: Cards) -> float:
+            def after(a: int, b: int, prize: int) -> float:
+                won = prize * ((a > b) - (a < b))
+                return won + lead(mine - {a}, theirs - {b}, prizes - {prize})
+
+            rounds = ([[after(a, b, prize) for b in theirs] for a in mine] for prize in prizes)
+            return sum(map(_value_of_matrix, rounds)) / len(prizes) if prizes else 0.0
+
+        return lead(*game.start)
+
+    return solve
+
+
+def _value_of_matrix(payoffs: list[list[float]]) -> float:
+    """The highest v for which some mix of the rows earns at least v against every column."""
+    n = len(payoffs)
+    if n == 1:
+        return payoffs[0][0]
+    return -linprog(
+        c=[0] * n + [-1],
+        A_ub=np.c_[-np.transpose(payoffs), np.ones(n)],
+        b_ub=np.zeros(n),
+        A_eq=[[1] * n + [0]],
+        b_eq=[1],
+        bounds=[(0, None)] * n + [(None, None)],
+    ).fun

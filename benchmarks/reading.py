@@ -1,19 +1,15 @@
-"""How long `read` takes on large files, beside one pass of the csv module over the same file.
-
-python benchmarks/reading.py [EDGES ...]      # by default a million, and ten million
-"""
+"""Large files, beside one pass of the csv module over each: `python benchmarks/reading.py`"""
 
 import csv
 import random
-import sys
 import tempfile
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from markovgames.formats import read
+import harness
+import markovgames as mg
+from harness import Bench, Call, Row, Table
 
 MOVES = 4  # from each state
 
@@ -39,36 +35,36 @@ def write_file(path: Path, edges: int, distinct: bool) -> None:
             file.writelines(f"{u} {v} {p}\n" for u, v, p in moves(edges, distinct))
 
 
-def plain_pass(path: Path) -> None:
+def plain_pass(path: Path) -> int:
     with path.open(newline="") as file:
-        deque(csv.reader(file, delimiter="," if path.suffix == ".csv" else " "), maxlen=0)
+        return sum(1 for _ in csv.reader(file, delimiter="," if path.suffix == ".csv" else " "))
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def reading(path: Path) -> Call:
+    write_file(small := path.with_stem("small"), 100, distinct=False)
+    mg.read(small)  # imports are not timed
+    return lambda: len(mg.read(path))
 
 
-def main(sizes: list[int]) -> None:
-    print("| file | probabilities | edges | read (s) | csv module (s) | ratio | growth |")
-    print("|---|---|---|---|---|---|---|")
+def row(bench: Bench, suffix: str, edges: int, distinct: bool) -> Row:
     with tempfile.TemporaryDirectory() as folder:
-        for path in (Path(folder, "chain.csv"), Path(folder, "chain.tra")):
-            write_file(path, 100, distinct=False)
-            read(path)  # imports are not timed
-            for distinct in (False, True):
-                first = None
-                for edges in sizes:
-                    write_file(path, edges, distinct)
-                    ours, plain = seconds(partial(read, path)), seconds(partial(plain_pass, path))
-                    first = first or ours
-                    print(
-                        f"| {path.suffix} | {'all distinct' if distinct else 'equal'} | {edges:,} "
-                        f"| {ours:.2f} | {plain:.2f} | {ours / plain:.1f} | {ours / first:.1f} |",
-                        flush=True,
-                    )
+        write_file(path := Path(folder, f"chain.{suffix}"), edges, distinct)
+        mine = bench.measure(partial(reading, path))
+        plain = bench.measure(lambda: partial(plain_pass, path))
+    return {"`mg.read`": mine.cell(), "`csv`": plain.cell(), "ratio": plain.speedup_on(mine)}
+
+
+def tables(bench: Bench) -> list[Table]:
+    million, ten_million = (
+        {
+            f"{suffix}-{chances}{ending}": partial(row, bench, suffix, edges, chances == "distinct")
+            for suffix in ("csv", "tra")
+            for chances in ("equal", "distinct")
+        }
+        for edges, ending in ((10**6, ""), (10**7, "-large"))
+    )
+    return [Table("reading", million, only_if_named=ten_million)]
 
 
 if __name__ == "__main__":
-    main([int(float(word)) for word in sys.argv[1:]] or [10**6])
+    harness.main(__doc__, tables)

@@ -296,18 +296,18 @@ class UpperSection(mg.Game):
 
 class Rulebook(NamedTuple):
     game: mg.Game
-    maximize: str | None  # None asks for the expected time
+    question: str
     value: float  # good to 1e-10
 
 
 RULEBOOKS = {
-    "sushi": Rulebook(Sushi(), None, 1992.8303428643913),
-    "cards": Rulebook(Cards(), None, 263.58466676215),
-    "board": Rulebook(Board(), None, 166418.741053718),
-    "lcr": Rulebook(LeftCenterRight(), None, 66.647025933313),
-    "fight": Rulebook(Fight(), None, 3.88115031685176),
-    "pig": Rulebook(Pig(), "payoff", 0.53059272527375),
-    "hog": Rulebook(Hog(), "payoff", 0.530173330678586),
-    "ur": Rulebook(Ur(), "payoff", 0.51620110223826),
-    "upper": Rulebook(UpperSection(), "score", 48.7756119286096),
+    "sushi": Rulebook(Sushi(), "expected_time", 1992.8303428643913),
+    "cards": Rulebook(Cards(), "expected_time", 263.58466676215),
+    "board": Rulebook(Board(), "expected_time", 166418.741053718),
+    "lcr": Rulebook(LeftCenterRight(), "expected_time", 66.647025933313),
+    "fight": Rulebook(Fight(), "expected_time", 3.88115031685176),
+    "pig": Rulebook(Pig(), "optimal_play", 0.53059272527375),
+    "hog": Rulebook(Hog(), "optimal_play", 0.530173330678586),
+    "ur": Rulebook(Ur(), "optimal_play", 0.51620110223826),
+    "upper": Rulebook(UpperSection(), "optimal_play", 48.7756119286096),
 }
