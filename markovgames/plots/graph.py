@@ -22,7 +22,7 @@ LEAST_INCHES, MOST_INCHES = 4.5, 24
 def state_graph(game: Model, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
     """Draw the states of a small game, and its moves with their probabilities or actions.
 
-    Play runs from left to right. No arrow crosses a state, and no labels overlap.
+    Play runs from left to right or, in a large graph, downwards.
 
     Args:
         game: A model of up to 60 states.
@@ -85,12 +85,7 @@ def state_graph(game: Model, *, label: str | None = None, ax: "Axes | None" = No
         _write(ax, box, NODE_FONT * points_per_pixel)
     for arrow in drawing.layout.arrows:
         _draw_arrow(ax, arrow, points_per_pixel)
-        _write(
-            ax,
-            arrow.label,
-            LABEL_FONT * points_per_pixel,
-            bbox={"fc": "white", "ec": "none", "pad": 0.5},
-        )
+        _write(ax, arrow.label, LABEL_FONT * points_per_pixel)
     return ax
 
 
@@ -107,10 +102,10 @@ def _small_chain(game: Model) -> Chain:
     return chain
 
 
-def _write(ax: "Axes", box: "Box", size: float, bbox: dict[str, object] | None = None) -> None:
+def _write(ax: "Axes", box: "Box", size: float) -> None:
     if box.text.strip():
-        text = canvas.text(box.text, 80)
-        ax.text(box.x, box.y, text, ha="center", va="center", fontsize=size, bbox=bbox)
+        text = "\n".join(map(canvas.text, box.text.splitlines()))
+        ax.text(box.x, box.y, text, ha="center", va="center", fontsize=size)
 
 
 def _draw_arrow(ax: "Axes", arrow: "Arrow", scale: float) -> None:
@@ -119,6 +114,7 @@ def _draw_arrow(ax: "Axes", arrow: "Arrow", scale: float) -> None:
 
     codes = [Path.MOVETO] + [Path.CURVE4] * (len(arrow.path) - 1)
     ax.add_patch(PathPatch(Path(arrow.path, codes), fill=False, color="0.5", lw=min(scale, 1)))
-    (before, _), (x, y) = arrow.path[-2:]  # every arrow arrives level
-    base = x - 7 if before < x else x + 7
-    ax.add_patch(Polygon([(x, y), (base, y - 3), (base, y + 3)], color="0.4", lw=0))
+    before, tip = (complex(*point) for point in arrow.path[-2:])
+    heading = (tip - before) / (abs(tip - before) or 1)
+    corners = [tip, tip - heading * (7 + 3j), tip - heading * (7 - 3j)]
+    ax.add_patch(Polygon([(each.real, each.imag) for each in corners], color="0.4", lw=0))

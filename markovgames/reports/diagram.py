@@ -1,32 +1,34 @@
 """The state graph of a small chain, ready to draw."""
 
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import starts_in
+from markovgames.numbers import Number
 from markovgames.reports import wording
 from markovgames.reports.data import Diagram
 from markovgames.reports.layout import lay_out
 
 MOST_LABELS = 120  # with more arrows than this, none is labelled
 CROWDED = 30  # with more arrows than this, a label that most of them have is said only once
-NAME_WIDTHS, LABEL_WIDTH = (22, 40, 70), 16
+LINE_LENGTH = 20  # longer names and labels are wrapped
 
 
 def diagram(chain: Chain, start: State = None) -> Diagram:
     """A node for each state, and an arrow with its probability, rate or action for each move."""
     graph, starts = chain.graph(), starts_in(chain.start if start is None else start)
     numbers = {state: number for number, state in enumerate(graph)}
-    as_decimals = _are_decimals(data for *_, data in graph.edges(data=True))
     moves = defaultdict(list)
     for source, destination, data in graph.edges(data=True):
-        moves[numbers[source], numbers[destination]].append(_move_label(data, as_decimals))
-    labels, usual = _thinned({ends: ", ".join(each) for ends, each in moves.items()})
+        moves[numbers[source], numbers[destination]].append(data)
+    as_decimals = _are_decimals(data for *_, data in graph.edges(data=True))
+    labels, usual = _thinned({ends: _label(each, as_decimals) for ends, each in moves.items()})
     # The graph has a nameless node for the roll that follows an action.
     states = [state for state in graph if chain.find(state) is not None]
-    short = _short_names(states)
+    short = {state: _wrapped(wording.bare_label(state)) for state in states}
     return Diagram(
         lay_out([short.get(state, "") for state in graph], labels, numbers.get(starts[0], 0)),
         [_kind(data, state in starts) for state, data in graph.nodes(data=True)],
@@ -35,13 +37,8 @@ def diagram(chain: Chain, start: State = None) -> Diagram:
     )
 
 
-def _short_names(states: Sequence[State]) -> dict[State, str]:
-    """Cut as short as they can be and still differ."""
-    for width in NAME_WIDTHS:
-        names = {state: wording.short_label(state, width) for state in states}
-        if len(set(names.values())) == len(names):
-            break
-    return names
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, LINE_LENGTH)
 
 
 def _thinned(labels: Mapping[tuple[int, int], str]) -> tuple[dict[tuple[int, int], str], str]:
@@ -50,13 +47,13 @@ def _thinned(labels: Mapping[tuple[int, int], str]) -> tuple[dict[tuple[int, int
     if len(labels) > CROWDED:
         ((commonest, count),) = Counter(labels.values()).most_common(1)
         usual = commonest if 2 * count > len(labels) else ""
-    drawn = {k: wording.short_label(v, LABEL_WIDTH) for k, v in labels.items() if v != usual}
+    drawn = {k: _wrapped(v) for k, v in labels.items() if v != usual}
     if len(drawn) > MOST_LABELS:
         drawn, usual = {}, ""
     return {ends: drawn.get(ends, "") for ends in labels}, usual
 
 
-def _weight(data: Mapping[str, object]) -> object:
+def _weight(data: Mapping[str, object]) -> Number:
     return data.get("rate", data.get("probability"))
 
 
@@ -66,10 +63,11 @@ def _are_decimals(edges: Iterable[Mapping[str, object]]) -> bool:
     return all(10_000 % each == 0 for each in bottoms) and any(each % 5 == 0 for each in bottoms)
 
 
-def _move_label(data: Mapping[str, object], as_decimal: bool) -> str:
-    if "action" in data:
-        return wording.short_label(data["action"])
-    value = _weight(data)
+def _label(moves: Sequence[Mapping[str, object]], as_decimal: bool) -> str:
+    """For all the moves between two states: their actions, or the sum of their chances."""
+    if "action" in moves[0]:
+        return " or ".join(wording.plain_label(each["action"]) for each in moves)
+    value = sum(map(_weight, moves))
     if as_decimal and isinstance(value, Fraction):
         return wording.number(float(value))
     text = wording.number(value, 3)

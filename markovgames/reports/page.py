@@ -146,13 +146,7 @@ def _percent(fact: Fact) -> str:
 
 def _in_reading_order(shares: Sequence[Fact]) -> list[Fact]:
     """By name, with 9 before 10, so that bars keep their places while a slider moves."""
-
-    def key(share: Fact) -> tuple[bool, list[tuple[float, str]]]:
-        parts = re.findall(r"(-?\d+\.?\d*)|(.)", share.name, re.ASCII)
-        order = [(float(digits) if digits else math.inf, letter) for digits, letter in parts]
-        return share.is_rest, order
-
-    return sorted(shares, key=key)
+    return sorted(shares, key=lambda share: (share.is_rest, wording.reading_order(share.name)))
 
 
 def _paragraphs(text: str) -> list[list[str]]:

@@ -13,6 +13,7 @@ from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.solvers import conclusions, solver_table
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
+from markovgames.rules.states import own_state
 
 MOST_DRAWN_STATES = 30
 _NOT_COMPARABLE = {"given", "policy", "horizon", "discount"}  # `compare` takes none of these
@@ -92,12 +93,12 @@ def _graph(inquiry: Inquiry, effort: Effort) -> list[Section]:
     size = f"The {'game' if inquiry.noun == 'game' else 'model'} has {states} and {moves}"
     if len(chain) > MOST_DRAWN_STATES or len(chain.indices) > effort.drawn_moves:
         return [Section("", note=f"{size}, too many to draw here.")]
-    from markovgames.reports.diagram import diagram  # loads networkx
+    from markovgames.reports.diagram import diagram  # loads networkx and Graphviz
 
     kinds = "its rate" if chain.continuous else "its chance"
     kinds += " or its choice" if chain.choices else ""
     lead = f"{size}. Each arrow is a move, labelled with {kinds}."
-    if fields := next((each._fields for each in chain.states if hasattr(each, "_fields")), None):
+    if fields := next(filter(None, (wording.fields_of(own_state(s)) for s in chain.states)), None):
         lead += f" A state reads ({', '.join(map(wording.words, fields))})."
     drawing = diagram(chain, inquiry.keywords.get("start"))
     if drawing.usual_label:

@@ -1,8 +1,11 @@
 """Numbers and states as people read them."""
 
+import dataclasses
+import functools
 import math
 import re
 from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
 
 from markovgames.chains.chain import State
@@ -99,34 +102,69 @@ def label(state: State) -> str:
     return printable(state) if isinstance(state, str) and state.strip() else show(state, 200)
 
 
-def full_label(state: State) -> str:
-    """A state in a sentence, with the names of its fields and the roll that it follows."""
-    if isinstance(state, After):
-        return f"{full_label(state.state)} after {plain_label(state.roll)}"
-    if hasattr(state, "_fields"):
-        named = (f"{words(name)}={label(value)}" for name, value in zip(state._fields, state))
-        return f"({', '.join(named)})"
-    return label(state)
+def fields_of(state: State) -> dict[str, object]:
+    """The fields of a `NamedTuple` or a dataclass, by name. Anything else has none."""
+    return {name: getattr(state, name) for name in field_names(type(state))}
 
 
-def plain_label(value: object) -> str:
-    """Like `label`, with less punctuation: "1, 2" for a tuple of numbers, and "yes" for True."""
+@functools.cache
+def field_names(kind: type) -> tuple[str, ...]:
+    if dataclasses.is_dataclass(kind):
+        return tuple(each.name for each in dataclasses.fields(kind) if each.compare)
+    return getattr(kind, "_fields", ())
+
+
+def bare_label(value: object) -> str:
+    """Like `label`, with no names of classes or fields, no quotes, and sets in order.
+
+    >>> bare_label((frozenset({10, 9}), "up", (True,)))
+    '({9, 10}, up, (yes))'
+    """
+    if isinstance(value, After):
+        return f"{bare_label(value.state)}: {bare_label(value.roll)}"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if type(value) is tuple and value and all(type(each) is int for each in value):
-        return ", ".join(map(label, value))
+    if isinstance(value, Enum):
+        return words(value.name or str(value.value))
+    if isinstance(value, Fraction):
+        return spell(value)
+    if isinstance(value, frozenset | set):
+        return f"{{{', '.join(sorted(map(bare_label, value), key=reading_order))}}}"
+    if isinstance(value, tuple) or field_names(type(value)):
+        parts = value if isinstance(value, tuple) else fields_of(value).values()
+        return f"({', '.join(map(bare_label, parts))})"
     return label(value)
 
 
-def short_label(state: State, width: int = 30) -> str:
-    """Like `label`, without the names of fields or classes, and cut to a width."""
+def full_label(state: State) -> str:
+    """A state in a sentence, with the names of its fields and the roll that it follows."""
     if isinstance(state, After):
-        text = f"{short_label(state.state, width)}: {short_label(state.roll, width)}"
-    else:
-        text = label(tuple(state) if hasattr(state, "_fields") else state)
-    if isinstance(state, tuple) and len(state) == 1:
-        text = f"({label(state[0])})"
+        roll = state.roll
+        return f"{full_label(state.state)} after {(full_label if fields_of(roll) else plain_label)(roll)}"
+    if fields := fields_of(state):
+        return (
+            f"({', '.join(f'{words(name)}={bare_label(each)}' for name, each in fields.items())})"
+        )
+    return bare_label(state)
+
+
+def plain_label(value: object) -> str:
+    """Like `bare_label`, without the outer brackets: "1, 2" for a tuple or a set."""
+    if type(value) in (tuple, frozenset):
+        return bare_label(value)[1:-1] or "none"
+    return bare_label(value)
+
+
+def short_label(state: State, width: int = 30) -> str:
+    """`bare_label`, cut to a width."""
+    text = bare_label(state)
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def reading_order(text: str) -> list[tuple[float, str]]:
+    """A key that sorts by the alphabet, but with 9 before 10."""
+    parts = re.findall(r"(-?\d+\.?\d*)|(.)", text, re.ASCII)
+    return [(float(digits) if digits else math.inf, letter) for digits, letter in parts]
 
 
 def words(name: str) -> str:

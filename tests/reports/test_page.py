@@ -165,10 +165,9 @@ def test_a_crowded_graph_says_its_usual_label_once():
     assert ">4/7</text>" in page.html
 
 
-def test_names_in_a_graph_are_not_cut_until_they_look_alike():
-    names = ["start", "a long name with one ending", "a long name with one other ending"]
-    fork = mg.Chain.from_matrix([[0, 0.35, 0.65], [0, 1, 0], [0, 0, 1]], names, start="start")
-    assert all(f">{text}</text>" in mg.report(fork).html for text in [*names, "0.35"])
+def test_parallel_moves_are_one_arrow_with_their_sum():
+    page = mg.report("pig", players=1, goal=3)
+    assert ">2/3</text>" in page.html and "1/6, 1/6" not in page.html
 
 
 def test_three_players_without_a_measure_each_get_their_value():
