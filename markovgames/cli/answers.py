@@ -8,6 +8,7 @@ from typing import Any, Literal
 import click
 
 from markovgames.cli import output
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.by_state import ByState
 from markovgames.questions.distributions.distribution import Distribution
 from markovgames.questions.result import Result
@@ -16,15 +17,14 @@ from markovgames.reports import by_state, sections, text, wording
 from markovgames.reports.data import Fact, Section, Table
 from markovgames.reports.effort import FULL
 from markovgames.reports.histogram import histogram
-from markovgames.reports.inquiry import Inquiry
 
 Form = Literal["text", "json", "csv"]
 MOST_CSV_ROWS = 1000  # of a distribution
 
 
 def print_number(inquiry: Inquiry, question: Question, form: Form) -> None:
-    result = inquiry.ask(question.name)
-    if form == "csv" or (inquiry.is_explored and not inquiry.has_start):
+    result = inquiry.number(question.name)
+    if form == "csv" or not inquiry.has_start:
         print_each_state({question.name: result}, form)
     elif form == "json":
         output.print_json({question.name: result.value} | accuracy(result))
@@ -86,7 +86,7 @@ def print_distribution(
     levels: Sequence[Fraction],
 ) -> None:
     """Its summary, with the chance of at most each of `at`, and the quantile at each level."""
-    distribution = inquiry.ask(question.name)
+    distribution = inquiry.distribution(question.name)
     if form == "csv":
         _print_bars(distribution)
         return

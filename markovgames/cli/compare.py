@@ -4,14 +4,18 @@ from dataclasses import asdict
 
 import click
 
+from markovgames.chains.chain import Chain
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
+from markovgames.cli.models import model_command
 from markovgames.cli.options import json_option
-from markovgames.cli.subject import Subject, model_command
+from markovgames.cli.subject import inquire
 from markovgames.errors import printable
+from markovgames.questions.asking.inquiry import Keywords
 from markovgames.questions.compare import compare
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports.solvers import conclusions, solver_table
+from markovgames.rules.game import Game
 from markovgames.solvers.linear.system import RTOL
 
 COMPARABLE = [name for name, question in QUESTIONS.items() if question.comparable]
@@ -23,8 +27,15 @@ COMPARABLE = [name for name, question in QUESTIONS.items() if question.comparabl
 @click.option("--simulate", is_flag=True, help="Add seeded play-outs as an independent check.")
 @click.option("--rtol", type=float, default=RTOL, help="The error that counts as accurate. [1e-10]")
 @json_option
-@model_command()
-def command(subject: Subject, question: str | None, as_json: bool, **options: object) -> None:
+@model_command
+def command(
+    model: Chain | Game,
+    question: str | None,
+    simulate: bool,
+    rtol: float,
+    as_json: bool,
+    options: Keywords,
+) -> None:
     """Run every solver that applies, and say which are accurate.
 
     The exit status is 1 only if two solvers differ by more than their stated bounds.
@@ -32,10 +43,10 @@ def command(subject: Subject, question: str | None, as_json: bool, **options: ob
     \b
       markovgames compare zoj3329 n=1500 faces=2,2,2 reset=2,2,2
     """
-    keywords = subject.inquiry(**options).keywords
+    inquiry = inquire(model, options)
     # Reading these took the chain, and a game's own solvers do not apply to them.
-    model = subject.chain if keywords.keys() & {"target", "avoid"} else subject.model
-    comparison = compare(model, question=question, **keywords)
+    model = inquiry.chain if options.keys() & {"target", "avoid"} else model
+    comparison = compare(model, question=question, simulate=simulate, rtol=rtol, **inquiry.keywords)
     if as_json:
         rows = {name: asdict(row) for name, row in comparison.rows.items()}
         output.print_json(

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from markovgames import formats
-from markovgames.chains.chain import Chain
 from markovgames.cli.options import Command, stack
 from markovgames.formats.options import LAYOUTS
 
@@ -45,7 +44,3 @@ def file_options(command: Command) -> Command:
         for name, settings in _OPTIONS.items()
     )
     return stack(*options)(gathered)
-
-
-def read_data_file(path: str, reading: dict[str, Any]) -> Chain:
-    return formats.read(path, **reading)

@@ -7,10 +7,14 @@ import click
 from markovgames import formats
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import select
+from markovgames.cli.keywords import keyword_options
+from markovgames.cli.models import model_command
 from markovgames.cli.options import force_option
-from markovgames.cli.subject import Subject, model_command
+from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.files import require_free
+from markovgames.questions.asking.inquiry import Keywords
+from markovgames.rules.game import Game
 from markovgames.rules.states import State
 
 
@@ -20,9 +24,17 @@ from markovgames.rules.states import State
     "--format", type=click.Choice(list(formats.WRITERS)), help="If not the file's extension."
 )
 @click.option("--decimals", is_flag=True, help="Round fractions, for tools that read none.")
+@keyword_options("start", "target")
 @force_option
-@model_command()
-def command(subject: Subject, output: str, format: str | None, decimals: bool, force: bool) -> None:
+@model_command
+def command(
+    model: Chain | Game,
+    output: str,
+    format: str | None,
+    decimals: bool,
+    force: bool,
+    options: Keywords,
+) -> None:
     """Write the model to a file that other tools read.
 
     The extension picks the format: json (holds everything), graphml, csv, tsv, tra (PRISM) or
@@ -33,13 +45,14 @@ def command(subject: Subject, output: str, format: str | None, decimals: bool, f
       markovgames export matrix.xlsx --start A -o chain.tra
     """
     require_free(output, force)
-    chain = subject.chain
-    if isinstance(subject.start, dict):
-        chain = replace(chain, start={_one(chain, s): p for s, p in subject.start.items()})
-    elif subject.start is not None:
-        chain = replace(chain, start=_one(chain, subject.start))
-    if subject.target is not None:
-        targets = select(chain, subject.target, "target", lenient=False).nonzero()[0].tolist()
+    inquiry = inquire(model, options)
+    chain, start, target = inquiry.chain, *map(inquiry.keywords.get, ("start", "target"))
+    if isinstance(start, dict):
+        chain = replace(chain, start={_one(chain, s): p for s, p in start.items()})
+    elif start is not None:
+        chain = replace(chain, start=_one(chain, start))
+    if target is not None:
+        targets = select(chain, target, "target", lenient=False).nonzero()[0].tolist()
         chain = replace(
             chain, labels={**chain.labels, "target": [chain.states[i] for i in targets]}
         )

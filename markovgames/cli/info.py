@@ -8,10 +8,9 @@ import click
 
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import as_chain, how_explored
-from markovgames.cli.data_files import file_options
-from markovgames.cli.options import assignments, json_option, limit_options
+from markovgames.cli.models import load_model, model_arguments
+from markovgames.cli.options import assignments, json_option
 from markovgames.cli.output import print_json, table
-from markovgames.cli.subject import load_model
 from markovgames.errors import LimitError, printable
 from markovgames.formats import account
 from markovgames.numbers.reading import spell
@@ -27,12 +26,9 @@ SHOWN_STATES = 6
 
 
 @click.command("info")
-@click.argument("model")
-@click.argument("words", nargs=-1, metavar="[NAME=VALUE]...")
 @json_option
-@file_options
-@limit_options
-def command(model: str, words: Sequence[str], reading: Mapping[str, object], as_json: bool) -> None:
+@model_arguments
+def command(name: str, words: Sequence[str], reading: Mapping[str, object], as_json: bool) -> None:
     """Show a game's rules, parameters, solvers and size, and whether its rules run at compiled
     speed; or how a data file was understood.
 
@@ -40,12 +36,12 @@ def command(model: str, words: Sequence[str], reading: Mapping[str, object], as_
       markovgames info risk attackers=30
       markovgames info chain.csv
     """
-    record: dict[str, Any] = {"name": model}
-    if is_game(model):
-        game = finding.game_class(model)
+    record: dict[str, Any] = {"name": name}
+    if is_game(name):
+        game = finding.game_class(name)
         record |= _about(game, parse_parameters(game, assignments(words)))
     missing = [each["name"] for each in record.get("parameters", ()) if each["value"] is None]
-    loaded = None if missing else load_model(model, words, reading)
+    loaded = None if missing else load_model(name, words, reading)
     if understood := account(loaded):
         record["read_as"] = understood
     if not as_json:

@@ -1,14 +1,14 @@
 """An option for each keyword of the questions, so that a new question needs no code here."""
 
-from collections.abc import Callable, Collection, Iterable
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
 from markovgames.cli.options import Command, Count, Value, stack
-from markovgames.errors import MarkovGamesError
-from markovgames.questions.table import QUESTIONS, Question
-from markovgames.reports.inquiry import PLAY_KEYWORDS
+from markovgames.errors import MarkovGamesError, show
+from markovgames.questions.table import QUESTIONS
 
 
 class Policy(click.ParamType):
@@ -28,6 +28,8 @@ class Policy(click.ParamType):
 
 _STATES = {"metavar": "STATE", "multiple": True}
 _OPTIONS: dict[str, dict[str, Any]] = {
+    "start": {**_STATES, "help": "Start here instead. Repeat STATE=CHANCE for a random start."},
+    "target": {**_STATES, "help": "End here, or at MEASURE=VALUE; repeatable."},
     "given": {**_STATES, "help": "Count only games that end here, or at MEASURE=VALUE."},
     "avoid": {**_STATES, "help": "Stop here without having reached the target."},
     "by": {"metavar": "MEASURE", "help": "Add up states by a measure, or by one of their fields."},
@@ -47,45 +49,46 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def keyword_options(*names: str) -> Callable[[Command], Command]:
-    """Options for these keywords or, with none named, for those of every question."""
-    if not names:
-        taken = {name: each for each in QUESTIONS.values() for name in each.takes}
-        new = [name for name in taken if name not in (*_OPTIONS, "start", "target")]
-        names = (*_OPTIONS, *new)
-    return stack(*map(_option, names))
+    """Options for `start`, `target` and these keywords or, with none named, for those of every
+    question. The command gets the ones that were given as `options`."""
+    every = [*_OPTIONS, *(name for each in QUESTIONS.values() for name in each.takes)]
+    names = tuple(dict.fromkeys(["start", "target", *(names or every)]))
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(*arguments: object, **others: object) -> object:
+            values = {name: others.pop(name) for name in names}
+            options = {name: value for name, value in values.items() if _is_given(value)}
+            return command(*arguments, options=options, **others)
+
+        return stack(*map(_option, names))(gathered)
+
+    return decorate
+
+
+def _is_given(value: object) -> bool:
+    return value is not None and value is not False and value != ()
 
 
 def _option(name: str) -> Callable[[Command], Command]:
     users = ", ".join(each.name for each in QUESTIONS.values() if name in each.takes)
     settings = _OPTIONS.get(name, {"type": Value(), "help": f"For {users}."})
-    return click.option(_flag(name), **settings)
+    return click.option("--" + name.replace("_", "-"), **settings)
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _columns(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> list[str] | None:
+    names = [name.strip() for text in texts for name in text.split(",")]
+    if not all(names):
+        raise MarkovGamesError(f"--question {show(','.join(names))} has an empty name")
+    return names or None
 
 
-def _unused(question: Question, given: Collection[str]) -> list[str]:
-    """Any question may be asked of best play. A start says which rules to explore, at least."""
-    return [name for name in given if name not in (*question.takes, *PLAY_KEYWORDS, "start")]
-
-
-def require_fit(question: Question, given: Collection[str]) -> None:
-    """Refuse options that the question would ignore, or that it lacks."""
-    if unused := _unused(question, given):
-        raise MarkovGamesError(f"{question.name} takes no {_flags(unused)}")
-    if missing := [name for name in question.requires if name not in given]:
-        raise MarkovGamesError(f"{question.name} needs {_flags(missing)}")
-
-
-def fitting_question(given: Collection[str]) -> Question:
-    """The first question of the table that takes all of these keywords, and needs no other."""
-    for question in QUESTIONS.values():
-        fits = not _unused(question, given) and set(question.requires) <= set(given)
-        if fits and not question.makes_choices:
-            return question
-    raise MarkovGamesError(f"no question takes all of {_flags(given)}; leave some out")
-
-
-def _flags(names: Iterable[str]) -> str:
-    return ", ".join(map(_flag, names))
+columns_option = click.option(
+    "--question",
+    "columns",
+    metavar="WHAT",
+    multiple=True,
+    callback=_columns,
+    help="mean, std, median, p95, a measure (winner, winner=0, mean:score), or a question such as "
+    "hitting_probability.",
+)

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from markovgames import plots
-from markovgames.chains.chain import State
+from markovgames.chains.chain import Chain, State
 from markovgames.cli import output
-from markovgames.cli.keywords import fitting_question, keyword_options, require_fit
+from markovgames.cli.keywords import keyword_options
+from markovgames.cli.models import model_command
 from markovgames.cli.options import force_option
-from markovgames.cli.subject import Subject, model_command
+from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError
+from markovgames.questions.asking.inquiry import Inquiry, Keywords
 from markovgames.questions.table import Question, find_question
-from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.outcomes import measures_in_order
 from markovgames.rules.game import Game
 
@@ -40,16 +41,16 @@ ANSWERS = {  # the kinds that draw the answer to a question
 @click.option("--label", metavar="TEXT", help="What to call the data in the picture.")
 @keyword_options()
 @force_option
-@model_command()
+@model_command
 def command(
-    subject: Subject,
+    model: Chain | Game,
     path: str,
     kind: str | None,
     question: str | None,
     vary: str | None,
     label: str | None,
     force: bool,
-    **options: object,
+    options: Keywords,
 ) -> None:
     """Draw the distribution of the length or of a reward, the endings, the expected time by
     state, the best policy, the state graph, or each solver's error and time against a parameter.
@@ -65,30 +66,23 @@ def command(
     if (kind == "solvers") != bool(vary):
         raise MarkovGamesError("--vary NAME=RANGE goes with --kind solvers, and with no other")
     if vary:
-        axes = _solvers(subject, vary, label)
+        axes = _solvers(model, vary, label)
     elif kind == "graph":
-        axes = plots.state_graph(subject.chain, label=label)
+        axes = plots.state_graph(inquire(model, options).chain, label=label)
     else:
-        subject.has_policy = kind == "policy"
-        inquiry = subject.inquiry(**options)
-        asked = _question(inquiry, question or ANSWERS.get(kind or ""))
+        name = question or ANSWERS.get(kind or "")
+        inquiry = inquire(model, options, name)
+        asked = find_question(name) if name else _usual_question(inquiry)
         axes = _draw(inquiry.about(asked), asked, label)
     picture.save(axes)
 
 
-def _question(inquiry: Inquiry, name: str | None) -> Question:
-    """The question that is named, or that the options call for."""
-    if name is None and inquiry.beyond_the_report():
-        return fitting_question(inquiry.keywords)
-    if name is None:
-        kinds = [
-            kind
-            for key, kind in (("reward", "reward"), ("by", "endings"))
-            if key in inquiry.keywords
-        ]
-        name = ANSWERS[kinds[0] if kinds else "length"]
-    require_fit(question := find_question(name.replace("-", "_")), inquiry.keywords)
-    return question
+def _usual_question(inquiry: Inquiry) -> Question:
+    if inquiry.beyond_the_report():
+        return inquiry.fitting_question()
+    given = inquiry.keywords
+    kind = "reward" if "reward" in given else "endings" if "by" in given else "length"
+    return find_question(ANSWERS[kind])
 
 
 def _draw(inquiry: Inquiry, question: Question, label: str | None) -> "Axes":
@@ -106,7 +100,7 @@ def _draw_endings(inquiry: Inquiry, label: str | None) -> "Axes":
     is_open = not inquiry.keywords.keys() & {"by", "target", "avoid"}
     measures = measures_in_order(inquiry)
     changes = {"by": measures[0]} if is_open and measures else {}
-    chances = inquiry.ask(ANSWERS["endings"], **changes)
+    chances = inquiry.mapping(ANSWERS["endings"], **changes)
     is_an_amount = chances.by != "state" and all(type(key) is int for key in chances)
     is_whole = math.isclose(chances.to_numpy(float).sum(), 1)  # play may also go on for ever
     return (plots.distribution if is_an_amount and is_whole else plots.by_state)(
@@ -131,10 +125,10 @@ def draw_policy(inquiry: Inquiry, label: str | None = None) -> "Axes":
     return plots.policy(inquiry.play, position=None if horizon is None else position, label=label)
 
 
-def _solvers(subject: Subject, vary: str, label: str | None) -> "Axes":
+def _solvers(model: Chain | Game, vary: str, label: str | None) -> "Axes":
     from markovgames.sweeps.grid import parse_grid
 
-    if not isinstance(subject.model, Game):
+    if not isinstance(model, Game):
         raise MarkovGamesError("--vary needs a game with parameters, not a data file")
-    ((name, values),) = parse_grid(type(subject.model), [vary]).items()
-    return plots.solvers(subject.model, name, values, label=label)[0]
+    ((name, values),) = parse_grid(type(model), [vary]).items()
+    return plots.solvers(model, name, values, label=label)[0]

@@ -10,14 +10,16 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Reals
-from markovgames.chains.chain import State
+from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import is_rules
 from markovgames.cli import output
 from markovgames.cli.conditions import AVOIDED
 from markovgames.cli.keywords import keyword_options
+from markovgames.cli.models import model_command
 from markovgames.cli.options import Count, json_option
-from markovgames.cli.subject import Subject, model_command
+from markovgames.cli.subject import Subject
 from markovgames.errors import LimitError, OpenChoiceError
+from markovgames.questions.asking.inquiry import Inquiry, Keywords
 from markovgames.questions.endings import WINNER
 from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.simulate import EXPLORING_SECONDS, Run, simulate
@@ -25,6 +27,7 @@ from markovgames.questions.simulation.summary import Simulation
 from markovgames.reports import wording
 from markovgames.reports.histogram import Listed
 from markovgames.reports.outcomes import is_an_amount, value_label
+from markovgames.rules.game import Game
 
 SHOWN_ENDINGS = 12
 DIGITS = 6
@@ -38,15 +41,15 @@ Counts = Mapping[str, Mapping[Hashable, int]]  # of games, by measure and value
 @click.option("--sample", is_flag=True, help="Print one game, move by move, instead.")
 @keyword_options("avoid", "minimize", "maximize", "policy")
 @json_option
-@model_command()
+@model_command
 def command(
-    subject: Subject,
+    model: Chain | Game,
     games: int,
     seed: int | None,
     max_steps: int,
     sample: bool,
     as_json: bool,
-    **options: object,
+    options: Keywords,
 ) -> None:
     """Play the game many times, with random rolls.
 
@@ -58,9 +61,10 @@ def command(
       markovgames simulate ur pieces=7 --policy random --games 100
     """
     settings = {"games": 1 if sample else games, "seed": seed, "max_steps": max_steps}
-    played = _play(subject, options, settings)
+    subject = Subject(model, options)
+    played = _play(subject, settings)
     # A measure such as the winner may mean nothing in the middle of a game.
-    measures = played.measures if all(map(subject.is_ending, played.endings)) else {}
+    measures = played.measures if all(map(Inquiry.of(model, {}).is_ending, played.endings)) else {}
     if sample:
         _print_sample(played, as_json)
     elif as_json:
@@ -69,18 +73,16 @@ def command(
         output.table(_rows(played, measures))
 
 
-def _play(subject: Subject, options: Mapping[str, Any], settings: Mapping[str, Any]) -> Simulation:
-    policy, subject.avoid_texts = options["policy"], options["avoid"]
-    subject.has_policy = bool(
-        options["minimize"] or options["maximize"] or isinstance(policy, tuple)
-    )
-    if not subject.has_policy and _is_large(subject):
-        target = subject.unexplored(subject.target_texts, "target")
-        avoid = subject.unexplored(subject.avoid_texts, AVOIDED)
+def _play(subject: Subject, settings: Mapping[str, Any]) -> Simulation:
+    options, policy = subject.options, subject.options.get("policy")
+    needs_best_play = options.keys() & {"minimize", "maximize"} or isinstance(policy, tuple)
+    if not needs_best_play and _is_large(subject):
+        target = subject.unexplored(options.get("target", ()), "target")
+        avoid = subject.unexplored(options.get("avoid", ()), AVOIDED)
         request = Request(subject.model, subject.start, target, avoid=avoid)
         with contextlib.suppress(OpenChoiceError):  # best play needs all the states after all
             return Run.checked(request, policy, **settings).on_large_game()
-    inquiry = subject.inquiry(**options)
+    inquiry = subject.inquiry
     where: dict[str, State] = {
         name: inquiry.keywords.get(name) for name in ("start", "target", "avoid")
     }

@@ -5,31 +5,34 @@ from collections.abc import Sequence
 import click
 
 from markovgames import files
-from markovgames.chains.chain import State
+from markovgames.chains.chain import Chain, State
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
+from markovgames.cli.models import model_command
 from markovgames.cli.options import force_option, json_option
 from markovgames.cli.plot import draw_policy
-from markovgames.cli.subject import Subject, model_command
+from markovgames.cli.subject import Subject
 from markovgames.cli.typed_states import read_state
-from markovgames.questions.table import QUESTIONS
+from markovgames.questions.asking.inquiry import Inquiry, Keywords
+from markovgames.questions.play.optimal import Play
 from markovgames.reports import wording
 from markovgames.reports.best_play import value_of_play, with_policy
 from markovgames.reports.by_state import entry
-from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.policy import Rules, action_text
 from markovgames.reports.text import MAIN_DIGITS, OTHER_DIGITS
 from markovgames.reports.wording import full_label, plain_label
+from markovgames.rules.game import Game
 from markovgames.rules.states import After
 
 SHOWN_LINES = 40
 
 
 @click.command("strategy", short_help="Say how to play best, everywhere or in one state.")
-@keyword_options("minimize", "maximize", "policy", "avoid", "horizon", "discount")
+@keyword_options(
+    "minimize", "maximize", "policy", "avoid", "horizon", "discount", "exact", "modulus"
+)
 @click.option("--state", metavar="STATE", help="Advise on this state: what each action is worth.")
 @click.option("--roll", "rolls", multiple=True, help="The roll that --state has just had.")
-@keyword_options("exact", "modulus")
 @click.option("--all", "everything", is_flag=True, help="Print the whole policy.")
 @click.option(
     "--csv",
@@ -42,9 +45,9 @@ SHOWN_LINES = 40
 @click.option("--plot", "plot_path", metavar="FILE", help="Draw a policy on pairs, as PNG or SVG.")
 @force_option
 @json_option
-@model_command()
+@model_command
 def command(
-    subject: Subject,
+    model: Chain | Game,
     state: str | None,
     rolls: Sequence[str],
     everything: bool,
@@ -52,7 +55,7 @@ def command(
     plot_path: str | None,
     force: bool,
     as_json: bool,
-    **options: object,
+    options: Keywords,
 ) -> None:
     """The value of a game of choices under best play, and how to play it.
 
@@ -67,8 +70,8 @@ def command(
     if csv_path not in (None, "-"):
         output.require_writable(str(csv_path), force)
     picture = output.Picture(plot_path, force) if plot_path else None
-    subject.has_policy = True
-    inquiry = subject.inquiry(**options).about(QUESTIONS["optimal_play"])
+    subject = Subject(model, options, "optimal_play")
+    inquiry = subject.inquiry
     play = inquiry.play
     if picture:
         picture.save(draw_policy(inquiry))
@@ -162,7 +165,8 @@ def _print_worths(inquiry: Inquiry, state: State, as_json: bool) -> None:
     if "horizon" in inquiry.keywords:
         where = f"{full_label(state[0])} with {wording.number(state[1])} to go"
     click.echo(f"In {where}, player {play.player(state)} {verb} {action_text(best)}.\n")
-    digits = wording.supported_digits(play.error_bound, MAIN_DIGITS)
+    bound = play.worst_error_bound if isinstance(play, Play) else play.error_bound
+    digits = wording.supported_digits(bound if bound < 1 else None, MAIN_DIGITS)
     rows = [
         [plain_label(action), wording.number(value, digits)] for action, value in values.items()
     ]

@@ -1,56 +1,77 @@
-"""What a command is about: the model that MODEL names, and the states that its options name."""
+"""What a command is about: a model, and the states that its options name."""
 
 import contextlib
-import functools
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
-import click
-
-from markovgames.chains.chain import Chain, State
+from markovgames.chains.chain import Chain
 from markovgames.chains.models import default_start, is_rules, starts_in
 from markovgames.cli.conditions import AVOIDED, Condition, Measures
-from markovgames.cli.data_files import file_options, read_data_file
-from markovgames.cli.options import Command, assignments, limit_options, stack
 from markovgames.cli.typed_states import fields_of, read_start, read_state, with_chance
 from markovgames.errors import MarkovGamesError, show
-from markovgames.plugins import finding
-from markovgames.plugins.parameters import make, parse_parameters
-from markovgames.questions.endings import is_ending
-from markovgames.reports.inquiry import PLAY_KEYWORDS, Inquiry, explore_for, is_game
+from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
+from markovgames.questions.table import find_question
 from markovgames.reports.wording import label
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.rules.measures import measures_of
-from markovgames.rules.states import After, states_at
+from markovgames.rules.states import After, State, states_at
 
 _CHANCES = re.compile(r"([^=,]+=[\d./%]+,)+[^=,]+=[\d./%]+")  # as in A=0.3,B=0.7
 
 
-@dataclass
+def inquire(model: Chain | Game, options: Keywords, question: str | None = None) -> Inquiry:
+    """With a command's options as the keywords of the questions."""
+    return Subject(model, options, find_question(question or "expected_time").name).inquiry
+
+
+@dataclass(frozen=True)
 class Subject:
-    name: str
+    """Reads options that name states. Most can be read only once the model is explored."""
+
     model: Chain | Game
-    start_text: str | Sequence[str] | None = None  # several make a distribution
-    target_texts: Sequence[str] = ()
-    avoid_texts: Sequence[str] = ()
-    has_policy: bool = False  # if so, rules are explored past the target too
+    options: Keywords  # those that were given, as click has them
+    main_question: str = "expected_time"
+
+    @cached_property
+    def inquiry(self) -> Inquiry:
+        readers: dict[str, Callable[..., object]] = {
+            "start": lambda _: self.start,
+            "target": partial(self.states, role="target"),
+            "given": partial(self.states, role="given state"),
+            "avoid": partial(self.states, role=AVOIDED),
+            "state": self.state,
+            "by": lambda name: self._measures.by(name),
+        }
+        keywords = {k: readers[k](v) if k in readers else v for k, v in self.options.items()}
+        typed = {
+            name: ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            for name, value in self.options.items()
+        }
+        return replace(self._exploring, keywords=keywords, typed=typed)
+
+    @cached_property
+    def _exploring(self) -> Inquiry:
+        """Has the keywords that say how far to explore, with all that the stops may mean."""
+        keywords = {name: self.options.get(name) for name in PLAY_KEYWORDS}
+        if is_rules(self.model):
+            texts = [*self.options.get("target", ()), *self.options.get("avoid", ())]
+            stops = set(self._as_states(texts))
+            keywords |= {"start": self.start, "target": stops.__contains__ if stops else None}
+        return replace(Inquiry.of(self.model, keywords), main_question=self.main_question)
+
+    @property
+    def chain(self) -> Chain:
+        return self._exploring.chain
 
     @cached_property
     def start(self) -> State:
         """A state, a dict of state to chance, or None for the model's own."""
-        texts = [self.start_text] if isinstance(self.start_text, str) else self.start_text
-        if not texts:
+        if not (texts := self.options.get("start")):
             return None
-        if len(texts) > 1 and not any("=" in text for text in texts):
-            warnings.warn(
-                "only the last --start counts, as none has a chance (A=1/2)", stacklevel=1
-            )
-            texts = texts[-1:]
         if len(texts) == 1 and not self._has_chances(texts[0]):
             return self._start_state(texts[0])
         chances: dict[State, str] = {}
@@ -60,47 +81,10 @@ class Subject:
             chances[state] = chance
         return chances
 
-    @cached_property
-    def chain(self) -> Chain:
-        """The whole model, built once, to ask several questions of."""
-        if not is_rules(self.model):
-            return explore_for(self.model, {})
-        stop = [] if self.has_policy else self._as_states([*self.target_texts, *self.avoid_texts])
-        return explore_for(self.model, {"start": self.start, "target": stop or None})
-
-    @cached_property
-    def target(self) -> list[State] | None:
-        return self.states(self.target_texts, "target")
-
-    def inquiry(self, **options: Any) -> Inquiry:
-        """With a command's options as the keywords of its questions."""
-        typed = {name: each for name, each in options.items() if _is_given(each)}
-        self.avoid_texts = typed.get("avoid", ())
-        self.has_policy |= any(name in typed for name in PLAY_KEYWORDS)
-        if "probability" in map(typed.get, ("minimize", "maximize")) and not self.target_texts:
-            warnings.warn("with no --target, this is the chance of ending at all", stacklevel=1)
-        readers: dict[str, Callable[[Any], object]] = {
-            "given": partial(self.states, role="given state"),
-            "avoid": partial(self.states, role=AVOIDED),
-            "state": self.state,
-            "by": lambda name: self._measures.by(name),
-        }
-        keywords = {k: readers[k](v) if k in readers else v for k, v in typed.items()}
-        keywords |= {k: v for k in ("start", "target") if (v := getattr(self, k)) is not None}
-        typed |= {"start": self.start_text, "target": self.target_texts}
-        texts = {
-            k: ", ".join(map(str, v)) if isinstance(v, tuple) else str(v) for k, v in typed.items()
-        }
-        return Inquiry(self.model, keywords, lambda: self.chain, typed=texts)
-
-    def is_ending(self, state: State) -> bool:
-        """Whether the game is over there, and not merely stopped by --target or --avoid."""
-        return is_ending(self.model, None if is_rules(self.model) else self.chain, state)
-
     @property
     def needs_all_states(self) -> bool:
         """Whether a target's `measure=value` may mean states on the way, if no ending has it."""
-        conditions = map(self._measures.condition, self.target_texts)
+        conditions = map(self._measures.condition, self.options.get("target", ()))
         return any(each and not (each.endings_only or each.is_field) for each in conditions)
 
     def unexplored(self, texts: Sequence[str], role: str) -> Callable[[State], bool] | None:
@@ -125,10 +109,8 @@ class Subject:
 
         return is_named if texts else None
 
-    def states(self, texts: Sequence[str], role: str) -> list[State] | None:
+    def states(self, texts: Sequence[str], role: str) -> list[State]:
         """The states that options name, one by one or as `measure=value`."""
-        if not texts:
-            return None
         return [state for text in texts for state in self._several(text, role)]
 
     def state(self, text: str, role: str = "state") -> State:
@@ -213,63 +195,7 @@ class Subject:
         chain = self.chain
         stops = states_at(chain.states, chain.terminal.nonzero()[0])
         with blaming(f"the measure {condition.name} failed"):
-            found = [s for s in stops if self.is_ending(s) and condition.holds(s)]
+            found = [s for s in stops if self._exploring.is_ending(s) and condition.holds(s)]
             if condition.endings_only or (found and not anywhere):
                 return found
             return [s for s in chain.states if type(s) is not After and condition.holds(s)]
-
-
-def _is_given(option: object) -> bool:
-    return option is not None and option is not False and option != ()
-
-
-def load_model(name: str, words: Sequence[str], reading: Mapping[str, object]) -> Chain | Game:
-    texts = assignments(words)
-    if is_game(name):
-        game = finding.game_class(name)
-        return make(game, parse_parameters(game, texts))
-    if texts:
-        raise MarkovGamesError(f"a data file takes no parameters, but got {', '.join(texts)}")
-    return read_data_file(name, dict(reading))
-
-
-def model_arguments(*, states: bool = True) -> Callable[[Command], Command]:
-    """Adds MODEL, its parameters and the options that go with them."""
-    where = [
-        click.option(
-            "--start",
-            metavar="STATE",
-            multiple=True,
-            help="Start here instead. Repeat STATE=CHANCE for a random start.",
-        ),
-        click.option(
-            "--target",
-            metavar="STATE",
-            multiple=True,
-            help="End here, or at MEASURE=VALUE; repeatable.",
-        ),
-    ]
-    return stack(
-        click.argument("model"),
-        click.argument("words", nargs=-1, metavar="[NAME=VALUE]..."),
-        *(where if states else []),
-        file_options,
-        limit_options,
-    )
-
-
-def model_command(*, states: bool = True) -> Callable[[Command], Command]:
-    """Like `model_arguments`, but the command gets a `Subject` as its first argument."""
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def loaded(
-            model: str, words: Sequence[str], reading: Mapping[str, object], **others: Any
-        ) -> object:
-            start, target = others.pop("start", None), others.pop("target", ())
-            subject = Subject(model, load_model(model, words, reading), start, target)
-            return command(subject, **others)
-
-        return model_arguments(states=states)(loaded)
-
-    return decorate

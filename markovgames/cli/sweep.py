@@ -7,17 +7,21 @@ from collections.abc import Iterator, Sequence
 import click
 
 from markovgames.cli import output
-from markovgames.cli.asking import keywords, question_options
+from markovgames.cli.keywords import columns_option, keyword_options
 from markovgames.cli.options import Count, json_option, limit_options
 from markovgames.cli.output import complain
+from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError, printable, show
 from markovgames.extras import require
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import write
+from markovgames.questions.asking.inquiry import Keywords
 from markovgames.reports import wording
-from markovgames.sweeps import Point, Sweep, sweep
+from markovgames.sweeps import Point, Sweep
+from markovgames.sweeps.asking import NAMES, Asking
 from markovgames.sweeps.grid import parse_grid
 from markovgames.sweeps.records import worst_bound
+from markovgames.sweeps.run import run_sweep
 
 MOST_DIGITS = 15
 SHOWN_ERRORS = 10
@@ -34,7 +38,8 @@ CONNECT_SECONDS = 10
 @json_option
 @click.option("--workers", type=Count(), help="Local processes; 0 for none. [one a core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@question_options
+@columns_option
+@keyword_options()
 @limit_options
 def command(
     game: str,
@@ -45,7 +50,9 @@ def command(
     force: bool,
     as_json: bool,
     scheduler: str | None,
-    **flags: object,
+    workers: int | None,
+    columns: list[str] | None,
+    options: Keywords,
 ) -> None:
     """Solve a game for every combination of some parameters.
 
@@ -63,12 +70,14 @@ def command(
     """
     kind = finding.game_class(game)
     grid = parse_grid(kind, words)
-    options = keywords(flags)
-    options["overwrite"] = force and not resume
+    is_one_question = columns and len(columns) == 1 and columns[0] in NAMES
+    asking = Asking(columns[0] if columns and is_one_question else columns, options, inquire)
     picture = None if plot is None else _picture(plot, csv, force)
     try:
         with _cluster(scheduler) as client:
-            points = sweep(kind, grid, client, csv=csv, resume=resume, **options)
+            points = run_sweep(
+                kind, grid, asking, client, workers, csv, resume, force and not resume
+            )
     except KeyboardInterrupt as interrupt:
         if csv is not None:
             click.echo("the finished rows are kept; add --resume to go on", err=True)

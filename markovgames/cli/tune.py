@@ -6,15 +6,18 @@ from fractions import Fraction
 import click
 
 from markovgames.cli import output
-from markovgames.cli.asking import keywords, question_options
+from markovgames.cli.keywords import columns_option, keyword_options
 from markovgames.cli.options import assignments, json_option, limit_options
+from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers import Number
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import parse, parse_parameters, write
+from markovgames.questions.asking.inquiry import Keywords
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports import wording
 from markovgames.rules.game import Game
+from markovgames.sweeps.asking import Asking
 from markovgames.sweeps.tuning import Tuning, tune_with
 
 
@@ -23,9 +26,17 @@ from markovgames.sweeps.tuning import Tuning, tune_with
 @click.argument("words", nargs=-1, required=True, metavar="NAME=LOW..HIGH [NAME=VALUE]...")
 @click.option("--to", required=True, metavar="ANSWER", help="The wanted answer: 20, 0.5 or 50%.")
 @json_option
-@question_options
+@columns_option
+@keyword_options()
 @limit_options
-def command(game: str, words: Sequence[str], to: str, as_json: bool, **flags: object) -> None:
+def command(
+    game: str,
+    words: Sequence[str],
+    to: str,
+    as_json: bool,
+    columns: list[str] | None,
+    options: Keywords,
+) -> None:
     """Find the value of a parameter that gives a wanted length or chance.
 
     The question is the expected length unless --question names another. A whole parameter gets
@@ -38,17 +49,16 @@ def command(game: str, words: Sequence[str], to: str, as_json: bool, **flags: ob
     """
     kind, texts = finding.game_class(game), assignments(words)
     name, between = _range(texts)
-    options = keywords(flags)
-    question = options.pop("question", "expected_time")
+    columns = columns or ["expected_time"]
     fixed, wanted = _others(kind, texts, name), _number("--to", to)
-    tuned = tune_with(kind, fixed, name, between, wanted, question, options)
+    tuned = tune_with(kind, fixed, name, between, wanted, Asking(columns, options, inquire))
     if as_json:
         result = tuned.result
         record = {"parameter": name, "value": tuned.value, "answer": result.value}
         tried = [{"value": value, "answer": answer} for value, answer in tuned.tried.items()]
         output.print_json(record | {"error_bound": result.error_bound, "tried": tried})
     else:
-        _print(tuned, QUESTIONS[question].title if isinstance(question, str) else question[0])
+        _print(tuned, QUESTIONS[columns[0]].title if columns[0] in QUESTIONS else columns[0])
 
 
 def _range(texts: dict[str, str]) -> tuple[str, list[Number]]:

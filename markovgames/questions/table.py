@@ -3,28 +3,32 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
 from markovgames.errors import unknown
 from markovgames.questions.answers import Solve
-from markovgames.questions.distributions.distribution import time_distribution
+from markovgames.questions.by_state import ByState
+from markovgames.questions.distributions.distribution import Distribution, time_distribution
 from markovgames.questions.distributions.reward_distribution import reward_distribution
 from markovgames.questions.distributions.state_distribution import state_distribution
 from markovgames.questions.hitting import hitting_probability, probabilities
 from markovgames.questions.length import expected_time, times
 from markovgames.questions.long_run import stationary_distribution
-from markovgames.questions.play.equilibrium import equilibrium
+from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
 from markovgames.questions.play.optimal import optimal_play
+from markovgames.questions.result import Result
 from markovgames.questions.returns import return_time
 from markovgames.questions.reward import expected_reward
 from markovgames.questions.visits import absorption_probabilities, expected_visits
+
+Answer: TypeAlias = Result | ByState | Distribution | Equilibrium
 
 
 @dataclass(frozen=True)
 class Question:
     """What a question takes and gives."""
 
-    ask: Callable[..., Any]  # the public function, whose name and keywords are the question's
+    ask: Callable[..., Answer]  # the public function, whose name and keywords are the question's
     title: str  # of the answer, in a report or on an axis
     gives: Literal["number", "mapping", "distribution", "equilibrium"]  # a number is a `Result`
     solve: Solve | None = None  # if given, `compare` can put it to each solver
@@ -76,6 +80,6 @@ QUESTIONS = {
 def find_question(name: str, among: Callable[[Question], bool] = lambda _: True) -> Question:
     """The question of this name, which must be one of those that `among` accepts."""
     known = [each.name for each in QUESTIONS.values() if among(each)]
-    if name not in known:
+    if name.replace("-", "_") not in known:
         raise unknown("question", name, known)
-    return QUESTIONS[name]
+    return QUESTIONS[name.replace("-", "_")]

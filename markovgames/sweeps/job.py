@@ -24,6 +24,11 @@ class Outcome(NamedTuple):
     warnings: tuple[Caught, ...] = ()
 
 
+def make_game(kind: type[Game], fixed: Parameters, point: Parameters) -> Game:
+    with blaming(f"{kind.__name__} rejected its parameters"):
+        return kind(**{**fixed, **point})
+
+
 @dataclass(frozen=True)
 class Job:
     """All that the points of a sweep share."""
@@ -32,10 +37,6 @@ class Job:
     fixed: Parameters  # those that the grid leaves alone
     function: Callable[[Game], object]
     limits: budget.Limits
-
-    def game_at(self, point: Parameters) -> Game:
-        with blaming(f"{self.game.__name__} rejected its parameters"):
-            return self.game(**{**self.fixed, **point})
 
     def solve(self, point: Parameters) -> Outcome:
         """With its warnings, for the sweep to give with the point's name. Python catches them for
@@ -50,7 +51,7 @@ class Job:
     def _outcome(self, point: Parameters) -> Outcome:
         try:
             with budget.limits(**dataclasses.asdict(self.limits)):
-                return Outcome(self.function(self.game_at(point)))
+                return Outcome(self.function(make_game(self.game, self.fixed, point)))
         except MarkovGamesError as error:
             return Outcome(error=str(error))
         except MemoryError:

@@ -19,9 +19,11 @@ from markovgames.files import atomically, plain_text, text_cell
 from markovgames.numbers.reading import parse_number, spell
 from markovgames.plugins.parameters import write
 from markovgames.questions.answers import Estimate
+from markovgames.questions.asking.columns import UNNAMED
+from markovgames.questions.asking.columns import Row as Answer
+from markovgames.questions.result import start_only
 from markovgames.sweeps.fingerprint import fingerprint
 from markovgames.sweeps.job import Job, Outcome, Parameters
-from markovgames.sweeps.records import UNNAMED, Answer
 from markovgames.sweeps.released import released_digest
 
 ONE_NUMBER = ("value", "error_bound", "absolute_error_bound")
@@ -120,8 +122,8 @@ class Journal:
 
     def _cells_of(self, answer: Answer) -> dict[str, str]:
         cells = {}
-        for name, estimate in answer.estimates.items():
-            for heading, number in zip(self._headings_of(name), estimate):
+        for name, result in answer.results.items():
+            for heading, number in zip(self._headings_of(name), result.estimate):
                 if number is not None or name == UNNAMED:
                     cells[heading] = "" if number is None else _spell(number)
         return cells
@@ -185,8 +187,8 @@ class Journal:
                     numbers = [_number(cells.get(each, "")) for each in self._headings_of(name)]
                 except ValueError:
                     return None
-                estimates[name] = Estimate._make(numbers)
-        return Answer(estimates, cells["solver"], cells["question"]) if estimates else None
+                estimates[name] = start_only(cells["solver"], Estimate._make(numbers))
+        return Answer(cells["question"], estimates) if estimates else None
 
 
 def _place(heading: str) -> int:

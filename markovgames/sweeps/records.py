@@ -2,31 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import MarkovGamesError, show
 from markovgames.plugins.parameters import write
-from markovgames.questions.answers import Estimate
 from markovgames.questions.display import html_table
-from markovgames.questions.result import Result, start_only
+from markovgames.questions.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHOWN_ROWS = 100
-UNNAMED = ""  # the name of the number, when a question gives just one
-
-
-class Answer(NamedTuple):
-    """A point's answer as plain values, which need none of the game's code to be read."""
-
-    estimates: Mapping[str, Estimate]  # by name
-    solver: str
-    question: str
-
-    def result(self) -> Result | dict[str, Result]:
-        results = {name: start_only(self.solver, each) for name, each in self.estimates.items()}
-        return results.get(UNNAMED, results)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from markovgames import budget
@@ -13,10 +15,10 @@ from markovgames.numbers.reading import whole_number
 from markovgames.plugins import finding, loose
 from markovgames.plugins.parameters import REQUIRED, parameters, write
 from markovgames.progress import Progress
+from markovgames.questions.asking.columns import UNNAMED, Row
 from markovgames.reports.wording import count
 from markovgames.rules.game import Game
-from markovgames.sweeps import asking
-from markovgames.sweeps.asking import Question
+from markovgames.sweeps.asking import Asked, Asking
 from markovgames.sweeps.executors import outcomes
 from markovgames.sweeps.grid import Grid, points_of
 from markovgames.sweeps.job import Caught, Job, Outcome, Parameters
@@ -29,9 +31,9 @@ MAX_WORKERS = 1024
 def sweep(
     game: str | type[Game] | Game,
     grid: Grid,
-    executor: object = None,
+    executor: Executor | None = None,
     *,
-    question: Question = None,
+    question: Asked = None,
     workers: int | None = None,
     csv: str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -68,10 +70,23 @@ def sweep(
     >>> sweep("coupon_collector", {"kinds": 2}, question=["mean", "p95"], workers=0)[0].value
     {'mean': 3.0, 'p95': 6}
     """
+    asking = Asking(question, options)
+    return run_sweep(game, grid, asking, executor, workers, csv, resume, overwrite)
+
+
+def run_sweep(
+    game: str | type[Game] | Game,
+    grid: Grid,
+    asking: Asking,
+    executor: Executor | None,
+    workers: int | None,
+    csv: str | os.PathLike[str] | None,
+    resume: bool,
+    overwrite: bool,
+) -> Sweep:
     kind = class_of(game)
-    points = points_of(kind, grid)
-    asked = asking.checked(kind, question, options)
-    job = Job(kind, fixed_parameters(game, points[0]), asked, budget.current())
+    points, asking = points_of(kind, grid), asking.checked(kind)
+    job = Job(kind, fixed_parameters(game, points[0]), partial(_row, asking), budget.current())
     _check_place(executor, workers)
     if resume and (csv is None or overwrite):
         raise MarkovGamesError(
@@ -79,7 +94,7 @@ def sweep(
         )
     journal = None
     if csv is not None:
-        journal = Journal(csv, job, [asked.question, sorted(options.items())], points)
+        journal = Journal(csv, job, [asking.question, sorted(asking.options.items())], points)
         journal.open(resume, overwrite)
         journal.rewrite()
     done = dict(journal.done) if journal else {}
@@ -91,6 +106,10 @@ def sweep(
     if journal:
         journal.rewrite()
     return _records(points, done)
+
+
+def _row(asking: Asking, game: Game) -> Row:
+    return asking(game).detached()
 
 
 def map_points(
@@ -127,21 +146,38 @@ def _gather(
     job: Job,
     points: Sequence[Parameters],
     done: dict[int, Outcome],
-    executor: object,
+    executor: Executor | None,
     workers: int | None,
     journal: Journal | None = None,
 ) -> None:
     """Solve the points that `done` lacks, and add each to it as it finishes."""
     remaining = {number: point for number, point in enumerate(points) if number not in done}
     running = outcomes(job, remaining, executor, workers)
+    doubted = {}
+
+    def keep(number: int, outcome: Outcome) -> None:
+        done[number] = outcome
+        if journal:
+            journal.add(number, outcome)
+
     with Progress("sweeping", len(points)) as progress, contextlib.closing(running):
         for news in running:
-            if news:
-                done.update([news])
-            if news and journal:
-                journal.add(*news)
-            progress.update(len(done))
+            if news and isinstance(row := news[1].value, Row) and row.doubts:
+                doubted.update([news])
+            elif news:
+                keep(*news)
+            progress.update(len(done) + len(doubted))
+    seen = _columns_seen([*done.values(), *doubted.values()]) if doubted else set()
+    for number, outcome in doubted.items():
+        errors = [doubt for name, doubt in outcome.value.doubts.items() if name not in seen]
+        keep(number, Outcome(error=errors[0]) if errors else outcome)
     _warn(points, done)
+
+
+def _columns_seen(found: Sequence[Outcome]) -> set[str]:
+    """The names of the columns that are not 0 at every point."""
+    rows = (outcome.value for outcome in found if outcome.value)
+    return {name for row in rows for name, result in row.results.items() if result.value}
 
 
 def _warn(points: Sequence[Parameters], done: dict[int, Outcome]) -> None:
@@ -153,14 +189,17 @@ def _warn(points: Sequence[Parameters], done: dict[int, Outcome]) -> None:
     for (category, message), (first, *others) in where.items():
         name = ", ".join(f"{parameter}={write(value)}" for parameter, value in first.items())
         more = f" and {count(len(others), 'other point')}" if others else ""
-        warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=4)
+        warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=5)
 
 
 def _records(points: Sequence[Parameters], done: dict[int, Outcome]) -> Sweep:
     records = Sweep()
-    for number, (answer, error, _) in sorted(done.items()):
-        result, question = (answer.result(), answer.question) if answer else (None, "")
-        records.append(Point(points[number], result, error, question))
+    for number, outcome in sorted(done.items()):
+        if row := outcome.value:
+            result = row.results.get(UNNAMED, row.results)
+            records.append(Point(points[number], result, None, row.question))
+        else:
+            records.append(Point(points[number], error=outcome.error))
     return records
 
 
@@ -180,7 +219,7 @@ def fixed_parameters(game: str | type[Game] | Game, varied: Collection[str]) -> 
     return {name: getattr(game, name) for name in others}
 
 
-def _check_place(executor: object, workers: int | None) -> None:
+def _check_place(executor: Executor | None, workers: int | None) -> None:
     if workers is not None:
         whole_number("workers", workers, 0, MAX_WORKERS)
     if executor is None:

@@ -2,28 +2,28 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
-from markovgames import budget
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.floats import TINY, UNIT
 from markovgames.numbers.reading import read_number, to_float
 from markovgames.plugins.parameters import parameters, require_known, write
 from markovgames.progress import Progress
+from markovgames.questions.asking.columns import Row
 from markovgames.questions.display import html_table
 from markovgames.questions.result import Result
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
-from markovgames.sweeps import asking
-from markovgames.sweeps.asking import Asking, Question
+from markovgames.sweeps.asking import Asked, Asking
 from markovgames.sweeps.grid import alternatives
-from markovgames.sweeps.job import Job, Parameters
+from markovgames.sweeps.job import Parameters, make_game
 from markovgames.sweeps.run import class_of, fixed_parameters
 
 TOLERANCE = 1e-6  # relative; an answer that gets no nearer than this jumps past the wanted one
@@ -63,7 +63,7 @@ def tune(
     parameter: str,
     between: Sequence[Number],
     to: Number,
-    question: Question = "expected_time",
+    question: Asked = "expected_time",
     **options: object,
 ) -> Tuning:
     """Find the value of a parameter at which a game has a wanted length, chance or other answer.
@@ -97,8 +97,8 @@ def tune(
     """
     kind = class_of(game)
     require_known(kind, [parameter])
-    fixed = fixed_parameters(game, [parameter])
-    return tune_with(kind, fixed, parameter, between, to, question, options)
+    asking = Asking([question] if isinstance(question, str) else question, options)
+    return tune_with(kind, fixed_parameters(game, [parameter]), parameter, between, to, asking)
 
 
 def tune_with(
@@ -107,20 +107,20 @@ def tune_with(
     parameter: str,
     between: Sequence[Number],
     to: Number,
-    question: Question,
-    options: Mapping[str, object],
+    asking: Asking,
 ) -> Tuning:
     """As `tune`, with the other parameters given by name: they need not make a valid game with
     the tuned one's default."""
     require_known(kind, [parameter])
-    asked = asking.checked(kind, [question] if isinstance(question, str) else question, options)
+    asking, options = asking.checked(kind), asking.options
     if options.get("modulus") is not None:
         raise MarkovGamesError("tune compares answers by size, which those modulo a prime lack")
     types = alternatives(parameters(kind)[parameter].kind)
     low, high, whole = _range(parameter, types, between)
-    job = Job(kind, fixed, asked, budget.current())
     with Progress("tuning") as progress:
-        trials = _Trials(job, asked, parameter, _finite("to", to), progress)
+        trials = _Trials(
+            partial(make_game, kind, fixed), asking, parameter, _finite("to", to), progress
+        )
         if whole:
             return trials.tuning(_whole_value(trials, low, high))
         trials.exact, trials.fractions = bool(options.get("exact")), Fraction in types
@@ -163,12 +163,20 @@ def _finite(name: str, value: object) -> Number:
 class _Trials:
     """The answers at the values that have been tried. Only the nearest keeps its whole result."""
 
-    def __init__(self, job: Job, asked: Asking, name: str, to: Number, progress: Progress) -> None:
-        self._job, self._asked, self._progress = job, asked, progress
+    def __init__(
+        self,
+        game_at: Callable[[Parameters], Game],
+        asking: Asking,
+        name: str,
+        to: Number,
+        progress: Progress,
+    ) -> None:
+        self._game_at, self._asking, self._progress = game_at, asking, progress
         self.name, self.to = name, to
         self.exact = self.fractions = False  # whether the question and the game want Fractions
         self.answers: dict[Number, Number] = {}
         self._warnings: dict[Number, list[Warning | str]] = {}  # shown for the nearest value only
+        self._doubts: dict[Number, str] = {}
         self._kept: tuple[Number, Game, Result] | None = None
 
     def miss(self, value: Number) -> Number:
@@ -214,6 +222,9 @@ class _Trials:
         )
 
     def _warn_of(self, value: Number) -> None:
+        """Give the warnings of this value, unless the whole search was for a misspelt ending."""
+        if all(self._doubts.values()):
+            raise MarkovGamesError(self._doubts[value])
         for warning in self._warnings[value]:
             warnings.warn(warning, stacklevel=5)
 
@@ -225,9 +236,11 @@ class _Trials:
 
     def _solve(self, value: Number) -> tuple[Game, Result]:
         try:
-            game = self._job.game_at({self.name: self._given(value)})
+            game = self._game_at({self.name: self._given(value)})
             with blaming("the question failed"), warnings.catch_warnings(record=True) as caught:
-                result = _one_result(*self._asked.ask(game))
+                row = self._asking(game)
+                result = _one_result(row)
+            self._doubts[value] = "".join(row.doubts.values())
             self._warnings[value] = [each.message for each in caught]
             return game, result
         except MarkovGamesError as error:
@@ -235,17 +248,15 @@ class _Trials:
             raise kind(f"at {self.name}={_short(value)}: {error}") from error
 
 
-def _one_result(question: str, returned: object) -> Result:
-    parts = asking.named_parts(returned)
-    if parts is not None and len(parts) != 1:
+def _one_result(row: Row) -> Result:
+    if len(row.results) != 1:
         raise MarkovGamesError(
-            f"tune needs one number, but the question gave {show(list(parts))}; name one of them"
+            f"tune needs one number, but the question gave {show(list(row.results))}; name one "
+            "of them"
         )
-    (result,) = [returned] if parts is None else parts.values()
-    if not isinstance(result, Result):
-        result = asking.as_answer(question, result).result()
-    if not isinstance(result, Result) or not isinstance(result.value, Real):
-        raise MarkovGamesError(f"the answer, {show(returned)}, is not a plain number")
+    (result,) = row.results.values()
+    if not isinstance(result.value, Real):
+        raise MarkovGamesError(f"the answer, {show(result.value)}, is not a plain number")
     if result.value != result.value:
         raise MarkovGamesError("the answer is NaN")
     return result

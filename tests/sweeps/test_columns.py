@@ -72,9 +72,17 @@ def test_measures_and_rewards(exact):
     assert isinstance(point.value["mean:face"], F if exact else float)
 
 
-def test_a_value_that_cannot_come_up_is_remarked_on():
-    with pytest.warns(UserWarning, match="no ending has face=7"):
-        assert sweep(OneRoll, {"sides": 6}, question=["face=7"])[0].value == {"face=7": 0}
+def test_a_value_that_cannot_come_up_has_no_chance():
+    assert sweep(OneRoll, {"sides": 6}, question=["face=7"])[0].value == {"face=7": 0}
+    points = sweep(OneRoll, {"sides": [1, 2]}, question=["parity=even"])
+    assert [point.value["parity=even"] for point in points] == [0, 0.5]
+
+
+def test_a_misspelt_value_is_no_chance_of_zero():
+    for point in sweep(OneRoll, {"sides": [1, 2]}, question=["mean", "parity=evn"]):
+        assert "no ending has parity=evn; its values are [" in point.error
+    with pytest.raises(mg.MarkovGamesError, match="no ending has parity=evn"):
+        mg.tune(OneRoll, "sides", (1, 4), 0, "parity=evn")
 
 
 def test_columns_are_asked_of_best_play():

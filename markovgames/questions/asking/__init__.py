@@ -1,0 +1,1 @@
+"""Asking several questions of one model, as the command line, reports and sweeps do."""
