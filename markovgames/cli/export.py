@@ -6,7 +6,6 @@ import click
 
 from markovgames import formats
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import select
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
 from markovgames.cli.options import force_option
@@ -14,6 +13,7 @@ from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.files import require_free
 from markovgames.questions.asking.inquiry import Keywords
+from markovgames.questions.posing.selection import mask_of
 from markovgames.rules.game import Game
 from markovgames.rules.states import State
 
@@ -52,7 +52,7 @@ def command(
     elif start is not None:
         chain = replace(chain, start=_one(chain, start))
     if target is not None:
-        targets = select(chain, target, "target", lenient=False).nonzero()[0].tolist()
+        targets = mask_of(chain, target, "target").nonzero()[0].tolist()
         chain = replace(
             chain, labels={**chain.labels, "target": [chain.states[i] for i in targets]}
         )
@@ -62,7 +62,7 @@ def command(
 
 def _one(chain: Chain, start: State) -> State:
     """The state that a name or a label stands for."""
-    numbers = select(chain, [start], "start", lenient=False).nonzero()[0]
+    numbers = mask_of(chain, [start], "start").nonzero()[0]
     if len(numbers) != 1:
         raise MarkovGamesError(f"--start must name one state, not {len(numbers):,}")
     return chain.states[numbers[0]]

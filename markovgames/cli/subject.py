@@ -2,8 +2,7 @@
 
 import contextlib
 import re
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,8 +10,10 @@ from markovgames.chains.chain import Chain
 from markovgames.chains.models import default_start, is_rules, starts_in
 from markovgames.cli.conditions import AVOIDED, Condition, Measures
 from markovgames.cli.typed_states import fields_of, read_start, read_state, with_chance
-from markovgames.errors import MarkovGamesError, show
+from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
+from markovgames.questions.posing import slips
+from markovgames.questions.posing.selection import mask_of
 from markovgames.questions.table import find_question
 from markovgames.reports.wording import label
 from markovgames.rules.blame import blaming
@@ -172,30 +173,50 @@ class Subject:
         condition = self._measures.condition(text)
         if condition and chain.find(text) is None:
             found = self._meeting(condition, condition.applies_midway(role))
-        else:
-            found = self._listed(text, role)
-        if not found:
-            warnings.warn(f"the rules never reach the {role} {show(text)}", stacklevel=1)
-        return found
-
-    def _listed(self, text: str, role: str) -> list[State]:
-        """One state, or several with commas between. Rules may never reach them."""
-        try:
+            return found or self._never_met(condition, role)
+        with contextlib.suppress(UnknownStateError):
             return [self.state(text, role)]
-        except MarkovGamesError as error:
-            with contextlib.suppress(MarkovGamesError):
-                return [self.state(part.strip(), role) for part in text.split(",")]
-            if not is_rules(self.model):
-                raise error from None
+        parts = [part.strip() for part in text.split(",")]
+        if len(parts) > 1 and not isinstance(self._example, tuple):
+            with contextlib.suppress(UnknownStateError):
+                return [state for part in parts for state in self._several(part, role)]
+        return self._never_reached(text, role)
+
+    def _never_reached(self, text: str, role: str) -> list[State]:
+        """No states, if this is one that rules merely do not reach. Anything else is a slip."""
+        if not isinstance(self.model, Game) or not is_rules(self.model):
+            return [self.state(text, role)]
         self._measures.refuse_misspelt(text)
+        try:
+            mask_of(self.chain, [self._read(text)], role, self.model)
+        except UnknownStateError as slip:
+            advice = re.sub(r"pass mg\.where\((\w+)=.*", r"write \1=VALUE", str(slip))
+            raise UnknownStateError(advice) from None
         return []
+
+    def _never_met(self, condition: Condition, role: str) -> list[State]:
+        """No states, if the value is of a kind that some have. Anything else is a slip."""
+        values = list(dict.fromkeys(map(condition.measure, self._candidates(condition))))
+        if slips.unlike_any([condition.value], values):
+            raise UnknownStateError(
+                f"unknown {role} {show(f'{condition.name}={condition.text}')}: "
+                f"{condition.name} is never {show(condition.text)}, only {slips.listed(values)}"
+            )
+        return []
+
+    def _candidates(self, condition: Condition) -> Iterable[State]:
+        """The states that a condition can be asked of."""
+        if condition.endings_only:
+            return self._endings
+        return (state for state in self.chain.states if type(state) is not After)
+
+    @cached_property
+    def _endings(self) -> list[State]:
+        stops = states_at(self.chain.states, self.chain.terminal.nonzero()[0])
+        return list(filter(self._exploring.is_ending, stops))
 
     def _meeting(self, condition: Condition, anywhere: bool) -> list[State]:
         """The endings that meet it or, if none does, the states on the way that do."""
-        chain = self.chain
-        stops = states_at(chain.states, chain.terminal.nonzero()[0])
         with blaming(f"the measure {condition.name} failed"):
-            found = [s for s in stops if self._exploring.is_ending(s) and condition.holds(s)]
-            if condition.endings_only or (found and not anywhere):
-                return found
-            return [s for s in chain.states if type(s) is not After and condition.holds(s)]
+            found = [] if anywhere else list(filter(condition.holds, self._endings))
+            return found or list(filter(condition.holds, self._candidates(condition)))

@@ -7,11 +7,11 @@ import numpy as np
 
 from markovgames.chains.chain import Chain
 from markovgames.numbers.column import Numbers
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.endings import WINNER
 from markovgames.reports import sections, wording
 from markovgames.reports.data import Advice, Fact, Headline, Section
 from markovgames.reports.effort import Effort
-from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.policy import Rules
 
 SHOWN_LINES = 10  # of a policy, in the terminal

@@ -8,11 +8,11 @@ from typing import Any
 
 from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.reports import wording
 from markovgames.reports.data import Section, Table
 from markovgames.reports.effort import Effort
-from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.policy import action_text
 from markovgames.reports.sections import time_unit
 from markovgames.reports.text import MAIN_DIGITS

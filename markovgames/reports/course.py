@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import outcomes, sections, wording
 from markovgames.reports.data import Fact, Headline, Section
 from markovgames.reports.effort import EXACT_COST, Effort
-from markovgames.reports.inquiry import Inquiry
 
 NEVER_ENDS = Headline("Play", "never ends", "as no ending can be reached")
 

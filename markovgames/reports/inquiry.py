@@ -1,8 +1,6 @@
 import os
 
 from markovgames.plugins import finding
-from markovgames.questions.asking.inquiry import Inquire as Inquire
-from markovgames.questions.asking.inquiry import Inquiry as Inquiry
 
 
 def is_game(name: str) -> bool:

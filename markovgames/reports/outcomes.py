@@ -8,13 +8,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.by_state import ByState
 from markovgames.questions.endings import WINNER
 from markovgames.reports import wording
 from markovgames.reports.data import Fact, Headline, Histogram, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.histogram import Listed
-from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.sections import attempted, bars_of, spread
 
 ENDINGS = "How it ends"

@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.distributions.distribution import Distribution
 from markovgames.questions.distributions.finishing import CLOSE
 from markovgames.reports import wording
 from markovgames.reports.data import Fact, Headline, Histogram, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.histogram import Listed, histogram, rough_quantile
-from markovgames.reports.inquiry import Inquiry
 
 MOST_REWARDS = 6
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from markovgames.errors import MarkovGamesError
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import outcomes, sections, wording
 from markovgames.reports.best_play import best_play
 from markovgames.reports.by_state import from_each_state
 from markovgames.reports.course import NEVER_ENDS, course_of_play, endless, within_horizon
 from markovgames.reports.data import Fact, Section
 from markovgames.reports.effort import Effort
-from markovgames.reports.inquiry import Inquiry
 from markovgames.reports.solvers import conclusions, solver_table
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game

@@ -95,10 +95,39 @@ def test_bad_input_exits_2(run, line, message):
     assert message in result.stderr
 
 
-def test_a_target_that_rules_never_reach(run):
-    result = run("solve zoj3329 n=5 --target nowhere --json")
-    assert json.loads(result.stdout)["expected_time"] == "inf"
-    assert "never reach the target 'nowhere'" in result.stderr
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("craps --target won", "did you mean 'win'"),
+        ("craps --target win,loose", "unknown target 'win,loose'"),
+        ("craps --avoid loose", "did you mean 'lose'"),
+        ("risk --target winner=A", "never 'A', only 'attacker', 'defender'"),
+        ("risk --given winner=0", "never '0', only"),
+        ("risk --target 1,2,3", "write winner=VALUE"),
+        ("craps --start 4 --start 5", "each of several starts needs its chance"),
+        ("pig goal=4 --target winner=0 --horizon 3", "say what to play for"),
+    ],
+)
+def test_a_slip_in_naming_states_is_an_error(run, line, message):
+    done = run(f"solve {line}")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("line", ["craps --target 7", "risk --target attackers=99"])
+def test_a_number_that_play_never_reaches_has_no_chance(run, line):
+    done = run(f"solve {line} --question hitting_probability --json")
+    assert (json.loads(done.stdout)["hitting_probability"], done.stderr) == (0, "")
+
+
+def test_strategy_advises_on_a_model_without_a_start(run):
+    Path("trip.csv").write_text("from,action,to,p,cost\nhome,bus,work,1,6\nhome,taxi,work,1,9\n")
+    advice = run("strategy trip.csv --state home --minimize cost")
+    assert advice.exit_code == 0
+    assert [line.split()[:2] for line in advice.stdout.splitlines()[-2:]] == [
+        ["bus", "6"],
+        ["taxi", "9"],
+    ]
 
 
 def test_strategy(run):

@@ -295,7 +295,7 @@ def test_command_reads_targets_as_the_game_spells_them(run):
     line = "sweep penney patterns=11,12 faces=12 faces=112 --question hitting_probability"
     line += " --workers 0 --exact --json --target"
     assert [p["value"] for p in json.loads(run(line, "11").stdout)["points"]] == ["1/2", "2/3"]
-    assert "never reach the target '13'" in run(line, "13").stderr
+    assert "unknown target 13" in run(line, "13").stderr
 
 
 def test_command_conditions_on_an_ending(run):

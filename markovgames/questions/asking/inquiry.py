@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import Model, as_chain, explore, is_rules
+from markovgames.chains.models import Model, States, as_chain, explore, is_rules
 from markovgames.errors import MarkovGamesError, unknown
 from markovgames.questions.asking.timed import for_timed_chain
 from markovgames.questions.by_state import ByState
@@ -21,7 +21,7 @@ from markovgames.questions.play.objective import default_objective, each_plays_f
 from markovgames.questions.play.optimal import Play
 from markovgames.questions.play.unrolling import OUT_OF_TIME, TimedStates
 from markovgames.questions.posing.request import Request
-from markovgames.questions.posing.selection import union
+from markovgames.questions.posing.selection import mask_of, plain, stop_at
 from markovgames.questions.result import Result, start_only
 from markovgames.questions.table import QUESTIONS, Answer, Question, find_question
 from markovgames.rules.game import Game
@@ -145,13 +145,25 @@ class Inquiry:
         though, covers the whole game."""
         if not is_rules(self.model):
             return explore(self.model)
-        start, stop = self.keywords.get("start"), union(*map(self.keywords.get, _SETS[:2]))
+        start = self.keywords.get("start")
+        stop = stop_at(*(plain(self.keywords.get(k), self.model) for k in ("target", "avoid")))
         if stop is not None and not self._is_told_to_play:
             chain = as_chain(self.model, start, stop)
             stops = states_at(chain.states, chain.terminal.nonzero()[0])
             if not chain.choices or all(is_ending(self.model, chain, state) for state in stops):
                 return replace(chain, explored=True)
         return explore(self.model, start)
+
+    @cached_property
+    def _sets(self) -> dict[str, States]:
+        """The keywords that name states, for the chain. It cannot tell, as rules can, whether a
+        state that it lacks is misspelt or whether play is over where it stops."""
+        sets = {name: self.keywords[name] for name in _SETS if name in self.keywords}
+        for name, states in sets.items():
+            if isinstance(self.model, Game) and is_rules(self.model) and not callable(states):
+                mask = mask_of(self.chain, plain(states, self.model), name, self.model)
+                sets[name] = list(states_at(self.chain.states, mask.nonzero()[0]))
+        return sets
 
     @property
     def is_explored(self) -> bool:
@@ -232,7 +244,7 @@ class Inquiry:
         if self.is_all_random and objective[1] == "payoff" and self.chain.payoff is None:
             objective = "time", None  # nothing is played for, and every game has a length
         keywords |= zip(("minimize", "maximize"), objective)
-        play = question.ask(self.chain, **_taken(question, keywords))
+        play = question.ask(self.chain, **_taken(question, keywords | self._sets))
         assert isinstance(play, Play | Equilibrium)
         return play
 
@@ -342,11 +354,11 @@ class Inquiry:
             keywords.pop("solver", None)
         elif is_own or self._has_own_solver(question.name, {**self.keywords, **changes}):
             return question.ask(self.model, **keywords)
+        keywords |= _taken(question, {k: v for k, v in self._sets.items() if k not in changes})
         if keywords.get("by") == WINNER and WINNER in self.chain.measures:
             keywords["by"] = winner_if_over(self.model, self.chain)
         if self._is_timed:
-            sets = {k: v for k, v in self.keywords.items() if k in _SETS}
-            query = Request(self.chain, **sets).pose(choices=None)
+            query = Request(self.chain, **self._sets).pose(choices=None)
             keywords = for_timed_chain(self.played, question, keywords, query)
             keywords |= {k: v for k, v in changes.items() if k in _SETS}
         return question.ask(self.played, **keywords)
