@@ -99,9 +99,9 @@ def test_bad_input_exits_2(run, line, message):
     ("line", "message"),
     [
         ("craps --target won", "did you mean 'win'"),
-        ("craps --target win,loose", "unknown target 'win,loose'"),
+        ("craps --target win,loose", "can reach are 'lose', 'win'"),
         ("craps --avoid loose", "did you mean 'lose'"),
-        ("risk --target winner=A", "never 'A', only 'attacker', 'defender'"),
+        ("risk --target winner=A", "never 'A', only 'defender', 'attacker'"),
         ("risk --given winner=0", "never '0', only"),
         ("risk --target 1,2,3", "write winner=VALUE"),
         ("craps --start 4 --start 5", "each of several starts needs its chance"),
