@@ -96,9 +96,7 @@ class BaseChain:
     @property
     def seats(self) -> int:
         """How many players there are, by who decides and who is paid."""
-        return max(
-            len(self.seat_payoffs), int(self.choices.player.max()) + 1 if self.choices else 0
-        )
+        return max(len(self.seat_payoffs), self.choices.seats if self.choices else 0)
 
     def __len__(self) -> int:
         return len(self.states)

@@ -2,6 +2,10 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.arrays.kernels import read_only
@@ -33,6 +37,20 @@ class Choices:
     def first_deciding(self) -> int:
         """The first state in which a player decides."""
         return int((self.player != CHANCE).argmax())
+
+    @property
+    def seats(self) -> int:
+        """How many players decide."""
+        return max(int(self.player.max()) + 1, 2 * int(self.player.min() == BOTH))
+
+    @cached_property
+    def columns(self) -> Indices:
+        """By state: how many actions player 1 has where BOTH choose, and 0 elsewhere."""
+        columns = np.zeros(len(self.player), np.int32)
+        for state in np.flatnonzero(self.player == BOTH).tolist():
+            pairs = self.actions[self.first[state] : self.first[state + 1]]
+            columns[state] = len({b for _, b in cast(Sequence[tuple[Hashable, Hashable]], pairs)})
+        return read_only(columns)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Choices, (self.first, self.player, self.actions)

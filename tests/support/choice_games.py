@@ -65,7 +65,7 @@ def random_game(seed, sizes, odds):
         steps[state] = mg.Choice(rng.choice(players), dict(enumerate(actions)))
     options = {rng.choice(["minimize", "maximize"]): objective}
     return Table(steps, endings), options | {
-        "target": "win" if objective == "probability" else None
+        "target": (lambda state: state == "win") if objective == "probability" else None
     }
 
 

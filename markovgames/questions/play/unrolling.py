@@ -12,7 +12,7 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.chains.chain import CHANCE, Chain, Choices, State
-from markovgames.chains.models import States, select
+from markovgames.chains.models import States
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
@@ -20,6 +20,7 @@ from markovgames.questions.horizons import read_time
 from markovgames.questions.play.plans import SomeActions
 from markovgames.questions.posing.derived import distinct, durations_of
 from markovgames.questions.posing.query import Query
+from markovgames.questions.posing.selection import mask_of
 from markovgames.questions.posing.ticks import read_amount
 from markovgames.rules.states import StateTable, own_state
 
@@ -99,7 +100,7 @@ class TimedStates(StateTable):
         named = list(states) if isinstance(states, set | list) else [states]
         numbers = list(map(self.find, named))
         own = [state for state, number in zip(named, numbers) if number is None]
-        mask = self.repeated(select(self._chain, own, role, lenient=False))
+        mask = self.repeated(mask_of(self._chain, own, role))
         mask[[number for number in numbers if number is not None]] = True
         return mask
 

@@ -1,36 +1,18 @@
 """The steps of policy iteration on values that are held as pairs of floats."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals
 from markovgames.arrays.kernels import Kernel, read_only
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, UNIT
+from markovgames.numbers.pairs import Pair
 from markovgames.solvers.linear.system import System
 from markovgames.solvers.play.attractors import Graph
 from markovgames.solvers.play.problem import Problem
 
 MAX_ROUNDS = 60
-
-
-class Pair(NamedTuple):
-    """Values held to twice the precision of floats, each as high + low."""
-
-    high: Reals
-    low: Reals
-
-    def plus(self, step: Reals) -> "Pair":
-        low = self.low + step
-        high = self.high + low
-        absorbed = high - self.high
-        return Pair(high, (self.high - (high - absorbed)) + (low - absorbed))
-
-    def above(self, x: Reals) -> Reals:
-        """At most how far these values are above x."""
-        coarse = self.high - x
-        return coarse + self.low + 4 * UNIT * (abs(coarse) + abs(self.low))
 
 
 def worst_error(error: Reals, stakes: Reals) -> float:

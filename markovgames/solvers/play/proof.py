@@ -17,12 +17,12 @@ import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, csr
 from markovgames.numbers.floats import SAFE_MIN, UNIT
+from markovgames.numbers.pairs import Pair
 from markovgames.solvers.graph.structure import LEAVES, analyse
 from markovgames.solvers.play.arena import MAX, MIN
 from markovgames.solvers.play.iteration import StrategyIteration, Unbounded, Undecided, system_of
 from markovgames.solvers.play.pairs import (
     MAX_ROUNDS,
-    Pair,
     advantages,
     correction,
     switched,
@@ -113,7 +113,7 @@ def _is_clear(problem: Problem, policy: Indices, found: Evaluation) -> bool:
     """Whether every other row is worse than the chosen one, whatever the errors of its values."""
     arena = problem.arena
     others = problem.rows & ~arena.mask(policy) & ~arena.stop[arena.owners]
-    advantage, rounding = advantages(problem, Pair(found.x, np.zeros(len(arena))))
+    advantage, rounding = advantages(problem, Pair.of(found.x))
     sources = np.repeat(arena.owners, np.diff(arena.indptr))
     errors = (found.error[arena.indices] + found.error[sources]) * (arena.indices != sources)
     uncertainty = rounding + 2 * csr.row_sums(arena.indptr, problem.weights * errors)
@@ -129,7 +129,7 @@ def _bound_replies(
     if polished is not policy and (again := _evaluate(problem, inherited, polished)):
         policy, found = polished, again
     elif polished is not policy:
-        values = Pair(found.x, np.zeros(len(arena)))
+        values = Pair.of(found.x)
     x, error = values.high, np.zeros(len(arena))
     unavoidable = worst_error(inherited, abs(problem.final))
     enough = min(max(0.1 * rtol, unavoidable + 0.02 * rtol), rtol)
@@ -161,7 +161,7 @@ def _polish(problem: Problem, policy: Indices, found: Evaluation) -> tuple[Pair,
     a new array if it has changed.
     """
     arena, stop = problem.arena, problem.arena.stop | found.idle
-    values = Pair(found.x, np.zeros(len(arena)))
+    values = Pair.of(found.x)
     system, trusted, since = system_of(problem, policy, stop), (values, policy), 0
     sides = arena.side[arena.owners]
     for _ in range(MAX_ROUNDS):

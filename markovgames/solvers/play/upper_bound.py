@@ -6,11 +6,11 @@ import numpy as np
 
 from markovgames.arrays import Indices, Reals, csr
 from markovgames.numbers.floats import SAFE_MIN, UNIT
+from markovgames.numbers.pairs import Pair
 from markovgames.solvers.graph.structure import analyse
 from markovgames.solvers.play.iteration import Unbounded, system_of
 from markovgames.solvers.play.pairs import (
     MAX_ROUNDS,
-    Pair,
     advantages,
     correction,
     switched,

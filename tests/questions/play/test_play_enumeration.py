@@ -76,7 +76,7 @@ class RandomGame(mg.Game):
 )
 def test_value_and_policy_match_enumeration(objective, costs, maximize):
     options = {"maximize" if maximize else "minimize": objective}
-    options["target"] = "win" if objective == "probability" else None
+    options["target"] = (lambda state: state == "win") if objective == "probability" else None
     best, worst = (max, min) if maximize else (min, max)
     solved = 0
     for seed in range(GAMES):
