@@ -1,6 +1,5 @@
 """The numbers that users give: floats, fractions, text and formulas, kept without loss."""
 
-import contextlib
 import math
 import numbers
 import re
@@ -20,6 +19,7 @@ from markovgames.numbers.floats import TINY
 
 MAX_DIGITS = 100_000  # of a number written as text
 MAX_EXPONENT = 10_000
+ROUND_OFF = Fraction(1, 2**48)  # how far a few roundings take a float from the number that it means
 
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE]([+-]?[0-9]+))?")
 _INTEGER = re.compile(r"[+-]?[0-9]+")
@@ -141,25 +141,46 @@ def nearest_float(given: object) -> float:
 
 
 def intended_fraction(value: float) -> Fraction:
-    """What a float stands for in exact mode: a short decimal (0.1) or a simple fraction (1/6)."""
-    shortest = Decimal(repr(value))
-    if len("".join(map(str, shortest.as_tuple().digits)).rstrip("0")) <= 12:
-        return Fraction(shortest)
-    simple = Fraction(value).limit_denominator(10**6)
-    if float(simple) != value:
+    """What a float stands for in exact mode, as `meant_by` reads it. Raises ValueError."""
+    if (meant := meant_by(value)) is None:
         raise ValueError(
             "is neither a decimal of up to 12 digits nor a fraction with a denominator up to "
             "10^6; give it as a Fraction or as text such as '1/6' for exact arithmetic"
         )
-    return simple
+    return meant
 
 
 def intended_or_literal(value: float) -> Fraction:
-    """The `intended_fraction` of a float that has one, and otherwise its binary value."""
-    try:
-        return intended_fraction(value)
-    except ValueError:
-        return Fraction(value)
+    """The decimal or fraction that rounds to this very float, and otherwise its binary value."""
+    return _typed_as(value) or Fraction(value)
+
+
+def meant_by(value: float) -> Fraction | None:
+    """The short decimal (0.1) or simple fraction (1/6) that a float stands for, if there is one.
+
+    It may have been rounded a few times, as 0.1 + 0.2 and 1 - 0.9999 have. Such a float must be
+    near a simpler number, so that hardly any other float passes for one.
+    """
+    if (typed := _typed_as(value)) is not None:
+        return typed
+    exact = Fraction(value)
+    if exact.denominator == 1 and abs(value) < 2**53:
+        return exact
+    for near in (Fraction(f"{value:.10g}"), exact.limit_denominator(10**5)):
+        if abs(near - exact) <= ROUND_OFF * abs(exact):
+            return near
+    for near in (Fraction(f"{value:.9f}"), exact.limit_denominator(10**4)):
+        if near and abs(near - exact) <= ROUND_OFF / 16:  # it was subtracted from about 1
+            return near
+    return None
+
+
+def _typed_as(value: float) -> Fraction | None:
+    shortest = Decimal(repr(value))
+    if len("".join(map(str, shortest.as_tuple().digits)).rstrip("0")) <= 12:
+        return Fraction(shortest)
+    simple = Fraction(value).limit_denominator(10**6)
+    return simple if float(simple) == value else None
 
 
 def without_floats(formula: Number) -> Number:
@@ -170,12 +191,8 @@ def without_floats(formula: Number) -> Number:
         value = float(number)
         if sympy.Float(value) != number:  # it has more digits than a float
             return Fraction(str(number))
-        with contextlib.suppress(ValueError):
-            return intended_fraction(value)
-        rounded = float(f"{value:.15g}")  # 1 - 0.9 is 0.1, but no chance is rounded to certainty
-        if not rounded.is_integer() and rounded == float(f"{value:.12g}"):
-            return Fraction(repr(rounded))
-        return Fraction(repr(value))
+        meant = meant_by(value)  # but no chance is rounded to certainty
+        return Fraction(repr(value)) if meant is None or meant.denominator == 1 else meant
 
     floats = formula.atoms(sympy.Float)
     return formula.xreplace({each: sympy.Rational(fraction(each)) for each in floats})

@@ -130,7 +130,8 @@ def _read_discount(discount: object, exact: bool) -> Number:
         if not isinstance(factor, float):
             return Fraction(factor)
         # 0.999 means 999/1000: in 1 - discount, its rounding would grow a thousandfold.
-        return intended_fraction(factor) if exact else intended_or_literal(factor)
+        meant = intended_fraction(factor) if exact else intended_or_literal(factor)
+        return Fraction(factor) if meant == 1 else meant  # no discount is rounded away
     except ValueError as reason:
         raise MarkovGamesError(f"the discount, {show(discount)}, {reason}") from None
 

@@ -15,11 +15,10 @@ from markovgames.errors import FloatRangeError, MarkovGamesError, show
 from markovgames.numbers.arithmetic import Arithmetic, Floats
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.floats import TINY
-from markovgames.numbers.reading import is_formula
+from markovgames.numbers.reading import is_formula, meant_by
 from markovgames.solvers.stepping.moves import Moves
 
 MOST_TICKS = 2**53  # in one amount
-ROUND_OFF = Fraction(1, 2**50)  # how far a computed float may be from the number that it means
 NOT_RATIONAL = (
     "in continuous time {} involves powers of e, so it is no fraction and has no residue; "
     "leave out exact= and modulus="
@@ -41,18 +40,6 @@ class Grid(NamedTuple):
 
     ticks: Indices
     spacing: Fraction
-
-
-def meant_by(value: float) -> Fraction | None:
-    """The short decimal or simple fraction that a float stands for, even after a few roundings,
-    as 3 * 1.98 = 5.9399999999999995 does."""
-    exact = Fraction(value)
-    if exact.denominator == 1 and abs(value) < MOST_TICKS:
-        return exact
-    for candidate in (Fraction(f"{value:.12g}"), exact.limit_denominator(10**5)):
-        if abs(candidate - exact) <= ROUND_OFF * abs(exact):
-            return candidate
-    return None
 
 
 def read_amount(value: object, what: str) -> Fraction | float:
