@@ -9,7 +9,8 @@ import pytest
 import scipy.sparse as sp
 
 import markovgames as mg
-from markovgames.solvers.linear import methods
+from markovgames.solvers.linear import methods, ordering
+from markovgames.solvers.linear.block import Block
 from oracle import assert_within_bound
 
 
@@ -158,6 +159,24 @@ def test_exact_answers_with_large_denominators():
         assert result[state] == 1 + sum(
             Fraction(p) * result[j] for j, p in zip(matrix.rows[state], matrix.data[state])
         )
+
+
+@pytest.mark.parametrize(
+    ("G", "is_narrow"),
+    [
+        (nx.cartesian_product(nx.balanced_tree(2, 7), nx.path_graph(3)), True),
+        (nx.random_regular_graph(6, 800, seed=1), False),
+    ],
+)
+def test_minimum_degree_is_tried_only_while_parts_of_the_graph_stay_narrow(
+    G, is_narrow, monkeypatch
+):
+    monkeypatch.setattr(ordering, "WIDEST_FRONT", 50)
+    A = nx.to_scipy_sparse_array(G)
+    block = Block(A.indptr.astype(np.int32), A.indices.astype(np.int32), A.data * 1.0)
+    pattern = ordering.Pattern(block)
+    assert pattern.levels.width > 50
+    assert (pattern.tree() is not pattern.dissected) == is_narrow
 
 
 def test_hard_components_in_series(routes):

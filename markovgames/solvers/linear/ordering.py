@@ -1,9 +1,6 @@
 """Measuring a block's shape, and finding an order of elimination that fills in little."""
 
-import io
 import math
-import subprocess
-import sys
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,6 +21,9 @@ DISSECT_FROM = 20_000  # states; below this minimum degree takes no time, and ne
 # A dissection is good enough if elimination then takes at most this many operations for each
 # state. Minimum degree costs about half as much just to try.
 GOOD_ENOUGH = 30_000
+# Minimum degree takes a few seconds at most where no front is wider than this.
+WIDEST_FRONT = 5000
+GROWTH = 3  # of the number of cycles, from one part of a graph that is ordered to the next
 
 
 class Levels(NamedTuple):
@@ -72,8 +72,6 @@ class Pattern:
         Raises:
             LimitError: The factors would not fit in memory.
         """
-        from markovgames.solvers.linear import minimum_degree
-
         core, trees, room = self._core, [], budget.memory_limit() / 16
         cycles = core.nnz // 2 - core.shape[0]
         if self.is_large:
@@ -81,17 +79,30 @@ class Pattern:
             is_cheap = trees[0].operations <= good_enough * core.shape[0]
             if is_cheap and trees[0].entries < room and cycles > core.shape[0] / 4:
                 return trees[0]
-        order: Indices | None
-        if min(self.levels.width, cycles) < 5000:
-            order = interruptibly("ordering states", lambda: minimum_degree.order(core))
-        else:
-            hopeful = self.dissected.entries < 3 * room
-            order = _order_or_give_up(core, 8 if hopeful else 2)
-        if order is not None:
-            trees.append(self._tree_of(order))
+        if min(self.levels.width, cycles) < WIDEST_FRONT or self._parts_are_narrow():
+            trees.append(self._tree_of(_minimum_degree(core)))
         best = min(trees or [self.dissected], key=lambda tree: tree.operations)
         budget.check_memory(16 * best.entries, "elimination")
         return best
+
+    def _parts_are_narrow(self) -> bool:
+        """Whether minimum degree is safe to try. On a graph with no small separator it takes
+        hours, and cannot be stopped. So it is first given ever larger parts of the graph, for as
+        long as their fronts leave room to grow as fast as their cycles."""
+        order = self.levels.order
+        nearest = self._core[order][:, order]
+        rows = csr.row_of_each(nearest.indptr)
+        cycles = np.cumsum(np.bincount(rows[nearest.indices < rows], minlength=len(order)) - 1)
+        if self._core.nnz - nearest.nnz > 2 * (len(self._rest) - len(order) + WIDEST_FRONT):
+            return False  # the search did not reach all that could be wide
+        most = WIDEST_FRONT
+        while (size := int(np.searchsorted(cycles, most))) < len(order):
+            part = nearest[:size, :size]
+            tree = Tree.of(as_graph(part.indptr, part.indices), _minimum_degree(part))
+            if tree.counts.max() * min(GROWTH, cycles[-1] / most) > 1.5 * WIDEST_FRONT:
+                return False
+            most *= GROWTH
+        return True
 
     @cached_property
     def dissected(self) -> Tree:
@@ -106,27 +117,18 @@ class Pattern:
         return Tree.of(as_graph(self._matrix.indptr, self._matrix.indices), order)
 
 
-def _order_or_give_up(matrix: "csr_array", seconds: float) -> Indices | None:
-    """On a graph with no small separator the search can take hours, and only a process of its
-    own can be stopped. By the time limit, which grows with the memory limit, its factors would
-    not fit anyway."""
-    from scipy.sparse import save_npz
+def _minimum_degree(pattern: "csr_array") -> Indices:
+    """SuperLU's multiple minimum degree order of the rows of a symmetric pattern.
 
-    from markovgames.solvers.linear import minimum_degree
+    SciPy gives the order only with a factorisation, so ask for one that drops every entry.
+    """
+    from scipy.sparse import eye_array, triu
+    from scipy.sparse.linalg import spilu
 
-    seconds += 2e-6 * matrix.nnz
-    seconds *= max(1, budget.memory_limit() / (8 * budget.GIB)) ** 2
-    saved = io.BytesIO()
-    save_npz(saved, matrix, compressed=False)
-    command = [sys.executable, "-P", minimum_degree.__file__]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
-        try:
-            output, _ = interruptibly(
-                "ordering states", lambda: child.communicate(saved.getvalue(), seconds)
-            )
-        except subprocess.TimeoutExpired:
-            output = b""
-        finally:
-            child.kill()
-    return np.frombuffer(output, csr.INDEX) if len(output) == 4 * matrix.shape[0] else None
+    matrix = (triu(pattern, 1) * 1e-9 + eye_array(pattern.shape[0])).tocsc()
+    factor = partial(
+        spilu, matrix, drop_tol=1, fill_factor=1, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0,
+        relax=1, panel_size=1,
+        options={"SymmetricMode": True, "Equil": False, "RowPerm": "NOROWPERM"},
+    )  # fmt: skip
+    return np.argsort(interruptibly("ordering states", factor).perm_c).astype(csr.INDEX)
