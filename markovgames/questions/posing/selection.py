@@ -105,9 +105,6 @@ def stop_at(*sets: States) -> Callable[[State], object] | None:
     return lambda state: first(state) or second(state)
 
 
-union = stop_at
-
-
 def mask_of(
     chain: Chain, states: States, role: str, game: Game | None = None, among: Mask | None = None
 ) -> Mask:
@@ -185,6 +182,16 @@ def _require_plausible(chain: Chain, missing: list[State], role: str, game: Game
         measures = ", ".join(f"{name}=..." for name in chain.measures)
         advice = measures and f"to name endings by a measure, pass mg.where({measures})"
         raise slips.unknown_state(odd[0], role, chain.states, endings, advice)
+
+
+def require_like_some(game: Game, states: States, role: str, seen: list[State]) -> None:
+    """As `_require_plausible`, where only some of the game's states have been seen."""
+    named = [] if states is None or callable(states) else listed(states)
+    for name in slips.unlike_any([each for each in named if not isinstance(each, Where)], seen):
+        if not _is_named_ending(game, name):
+            endings = (state for state in dict.fromkeys(seen) if is_ending(game, None, state))
+            advice = "if it is merely rare, pass a function that tests for it"
+            raise slips.unknown_state(name, role, seen, endings, advice)
 
 
 def _is_named_ending(game: Game, name: State) -> bool:

@@ -1,7 +1,8 @@
 """Playing straight from the rules, for a game that is too large to explore.
 
 When games come to states whose moves are unknown, just that *piece* of the game is explored. A
-row is then the same as in the whole chain, so a seed gives the same games either way.
+row is then the same as in the whole chain, so a seed gives the same games either way, unless one
+falls into a trap.
 """
 
 from bisect import bisect_right
@@ -46,10 +47,6 @@ FIRST_TRAP_CHECK = 256  # moves; it is repeated whenever their number has double
 UNKNOWN = -1
 
 
-class TrapFound(Exception):
-    """A game is caught in a trap, which on a whole chain would have been seen sooner."""
-
-
 class _Columns:
     """Named arrays of one length, to which rows are appended. What a row lacks is 0."""
 
@@ -74,10 +71,9 @@ class _Columns:
 class RulesBoard:
     """The `Board` of a game's rules, played under a policy."""
 
-    def __init__(self, request: Request, policy: Rules, raise_at_trap: bool) -> None:
+    def __init__(self, request: Request, policy: Rules) -> None:
         assert isinstance(request.model, Game)
         self._request, self._game, self._policy = request, request.model, policy
-        self._raise_at_trap = raise_at_trap
         self._is_target, self._is_avoided = (
             None if states is None else predicate(states, request.model)
             for states in (request.target, request.avoid)
@@ -142,6 +138,12 @@ class RulesBoard:
     def decision(self, edge: int) -> Decision:
         first, piece = self._pieces[bisect_right(self._pieces, edge, key=lambda each: each[0]) - 1]
         return decision_at(piece, edge - first)
+
+    def require_plausible_names(self) -> None:
+        """Refuse a target that is unlike every state that play came to, or came next to."""
+        seen = [*self._states, *self._successors]
+        for role, states in (("target", self._request.target), ("avoid", self._request.avoid)):
+            selection.require_like_some(self._game, states, role, seen)
 
     def _place(self, states: list[State]) -> Indices:
         """The positions of these states. A new one gets the next."""
@@ -226,8 +228,6 @@ class RulesBoard:
             reached = Request(replace(piece, start=state)).pose().reached()
             if (reached & piece.terminal).any():
                 return
-            if self._raise_at_trap:
-                raise TrapFound
             trap = self._place(
                 [piece.states[number] for number in np.flatnonzero(reached).tolist()]
             )

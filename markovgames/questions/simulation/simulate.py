@@ -20,18 +20,21 @@ from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.boards import (
     FINISHED,
+    PLAYING,
     STOPPED,
     TRAPPED,
     Board,
     ChainBoard,
 )
 from markovgames.questions.simulation.playing import Moment, PlayOuts, play_games, sample_game_on
-from markovgames.questions.simulation.rules_board import RulesBoard, TrapFound
+from markovgames.questions.simulation.rules_board import RulesBoard
 from markovgames.questions.simulation.summary import Simulation
 from markovgames.rules.measures import measures_of
 from markovgames.rules.states import State
 
-EXPLORING_SECONDS = 2  # after which rules are played without exploring them all
+EXPLORING_SECONDS = 2
+# Rules are explored first if they have no more states than the games might visit anyway.
+STATES_PER_GAME, FEWEST_EXPLORED = 25, 20_000
 
 
 def simulate(
@@ -80,11 +83,17 @@ def simulate(
     if not is_rules(model):
         return run.on_chain(request.pose(choices=None))
     try:
-        with budget.deadline(EXPLORING_SECONDS):
+        with budget.limits(max_states=worth_exploring(run.games)):
             query = request.pose(choices=None)
     except LimitError:
         return run.on_large_game()
     return run.on_chain(query)
+
+
+def worth_exploring(games: int) -> float:
+    """The most states for which rules are explored before so many games are played."""
+    most = max(FEWEST_EXPLORED, STATES_PER_GAME * games)
+    return min(most, budget.state_limit(most))
 
 
 @dataclass(frozen=True)
@@ -112,33 +121,24 @@ class Run:
         return self._summary(played, query.original, board)
 
     def on_large_game(self) -> Simulation:
-        """Play straight from the rules.
-
-        Two things need the whole chain after all: best play, and stopping a trapped game at the
-        same move as on a chain, on which the games that a seed gives depend.
-        """
+        """Play straight from the rules, unless the policy leaves choices to be made best."""
         try:
-            return self._on_rules(raise_at_trap=True)
-        except OpenChoiceError as error:
+            return self._on_rules()
+        except OpenChoiceError as refusal:
             if self.policy is None:
                 raise _no_policy() from None
-            refusal: Exception | None = error
-        except TrapFound:
-            refusal = None
-        try:
-            query = self.request.pose(choices=None)
-        except LimitError:
-            if refusal:
+            try:
+                query = self.request.pose(choices=None)
+            except LimitError:
                 raise refusal from None
-            return self._on_rules(raise_at_trap=False)
         return self.on_chain(query)
 
-    def _on_rules(self, raise_at_trap: bool) -> Simulation:
-        board = RulesBoard(self.request, self.policy, raise_at_trap)
+    def _on_rules(self) -> Simulation:
+        board = RulesBoard(self.request, self.policy)
         played = play_games(board, self.games, self.seed, self.max_steps)
-        sample = sample_game_on(
-            RulesBoard(self.request, self.policy, False), self.seed, self.max_steps
-        )
+        if self.max_steps:
+            board.require_plausible_names()
+        sample = sample_game_on(RulesBoard(self.request, self.policy), self.seed, self.max_steps)
         return self._summary(played, None, sample)
 
     def _with_choices_made(self, query: Query) -> Query:
@@ -177,6 +177,7 @@ class Run:
             self.seed,
             self.max_steps,
             finished=status == FINISHED,
+            cut_off=int((status == PLAYING).sum()),
             endings=dict(zip(states, counts.tolist())),
             rewards=played.rewards,
             explored=isinstance(board, ChainBoard),

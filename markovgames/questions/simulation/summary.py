@@ -31,11 +31,17 @@ class Simulation:
         seed: The seed that plays the same games again.
         max_steps: The most moves that a game was given.
         finished: For each game, whether it reached the target.
+        cut_off: How many games were still going after `max_steps` moves.
         endings: How many games stopped in each state.
         rewards: For each reward's name, an array of every game's total, so that
             `rewards[name][finished]` lines up with `times`. A game that was cut off has its total
             so far, and one that was caught in a trap has NaN.
         explored: False if the game was played straight from its rules.
+
+    >>> import markovgames as mg
+    >>> played = mg.simulate(mg.load("craps"), games=1000, seed=1)
+    >>> len(played.times), played.unfinished, sorted(played.endings)
+    (1000, 0, ['lose', 'win'])
     """
 
     times: Reals
@@ -43,6 +49,7 @@ class Simulation:
     seed: int
     max_steps: int
     finished: Mask = field(kw_only=True)
+    cut_off: int = field(kw_only=True)
     endings: dict[State, int] = field(kw_only=True)
     rewards: dict[str, Reals] = field(kw_only=True)
     explored: bool = field(kw_only=True)
@@ -58,8 +65,14 @@ class Simulation:
 
     @property
     def mean(self) -> float:
-        """The mean length of the finished games: too low if there are others, NaN if none."""
-        return float(self.times.mean()) if len(self.times) else math.nan
+        """The mean length, which estimates `expected_time`.
+
+        It is infinite if a game missed the target for good, and otherwise NaN if one was cut off,
+        as the longest games would be missing from it. `times.mean()` is that of the rest.
+        """
+        if self.unfinished:
+            return math.inf if self.unfinished > self.cut_off else math.nan
+        return float(self.times.mean())
 
     @cached_property
     def measures(self) -> dict[str, dict[Hashable, int]]:
@@ -102,22 +115,26 @@ class Simulation:
             confidence: How often such an interval is to hold the true value.
 
         Returns:
-            Its two ends. With unfinished games, the upper one is infinite.
+            Its two ends. The upper one is infinite if a game was cut off, and both are if one
+            missed the target for good.
 
         Raises:
             MarkovGamesError: `confidence` is not between 0 and 1.
         """
         if not isinstance(confidence, float) or not 0 < confidence < 1:
             raise MarkovGamesError(f"confidence must be between 0 and 1, not {show(confidence)}")
+        if self.mean == math.inf:
+            return math.inf, math.inf
         if len(self.times) < 2:
             return 0.0, math.inf
         from scipy.special import stdtrit
 
-        error = self.times.std(ddof=1) / math.sqrt(len(self.times))
-        half = float(stdtrit(len(self.times) - 1, (1 + confidence) / 2) * error)
+        mean, games = float(self.times.mean()), len(self.times)
+        error = self.times.std(ddof=1) / math.sqrt(games)
+        half = float(stdtrit(games - 1, (1 + confidence) / 2) * error)
         if np.ptp(self.times) == 0 and self._has_chance:
-            half = -math.log1p(-confidence) / len(self.times) * max(self.mean, 1)  # rule of three
-        return max(0.0, self.mean - half), math.inf if self.unfinished else self.mean + half
+            half = -math.log1p(-confidence) / games * max(mean, 1)  # the rule of three
+        return max(0.0, mean - half), math.inf if self.cut_off else mean + half
 
     def sample_game(self) -> list[Moment]:
         """One more game from the same seed, move by move.
@@ -136,7 +153,8 @@ class Simulation:
         return sample_game_on(self._sample, self.seed, self.max_steps)
 
     def _fields(self) -> list[tuple[str, object]]:
-        return [(name, getattr(self, name)) for name in ("games", "mean", "unfinished", "seed")]
+        names = "games", "mean", "unfinished", *["cut_off"] * bool(self.cut_off), "seed"
+        return [(name, getattr(self, name)) for name in names]
 
     def __repr__(self) -> str:
         return f"Simulation({', '.join(f'{name}={value}' for name, value in self._fields())})"

@@ -1,6 +1,8 @@
 import copy
+import itertools
 import math
 import pickle
+import time
 from dataclasses import dataclass
 from fractions import Fraction as F
 
@@ -112,7 +114,7 @@ def test_measures_of_the_endings():
 
 def test_a_sample_game_shows_rolls_and_actions():
     moments = mg.simulate(Market(), policy=sell_high, games=1, seed=2).sample_game()
-    assert [time for time, _ in moments] == [0, 0, 1, 1, 2, 2, 3]
+    assert [when for when, _ in moments] == [0, 0, 1, 1, 2, 2, 3]
     for before, chosen in zip(moments[::2], moments[1::2]):
         assert (before.action, before.player) == (None, None)
         assert chosen.state.state == before.state
@@ -162,8 +164,7 @@ def test_rules_give_the_same_games_as_their_chain(game, options, kept_edges, mon
     same(from_rules(game, **options), mg.simulate(game, **options))
 
 
-def test_a_game_too_large_to_explore(monkeypatch):
-    monkeypatch.setattr("markovgames.questions.simulation.simulate.EXPLORING_SECONDS", 0)
+def test_a_game_too_large_to_explore():
     played = mg.simulate(Diary(), games=200, seed=1)
     assert not played.explored and played.mean == 20
     assert sorted(played.rewards["pips"]) == sorted(map(sum, played.endings))
@@ -177,11 +178,29 @@ def test_a_trap_in_a_game_too_large_to_explore():
     assert np.isnan(played.rewards["fee"]).tolist() == (~played.finished).tolist()
 
 
-def test_a_trap_changes_no_seeded_game(monkeypatch):
-    quickly = mg.simulate(Pit(), games=100, seed=1)
-    deadline = mg.limits(max_states=1)  # stands for a first exploration that takes too long
-    monkeypatch.setattr("markovgames.budget.deadline", lambda seconds: deadline)
-    same(quickly, mg.simulate(Pit(), games=100, seed=1))
+def test_the_clock_changes_no_seeded_game(monkeypatch):
+    quickly, hours = mg.simulate(Pit(), games=100, seed=1), itertools.count(step=3600)
+    for clock in ("monotonic", "thread_time", "perf_counter"):
+        monkeypatch.setattr(time, clock, hours.__next__)
+    slowly = mg.simulate(Pit(), games=100, seed=1)
+    assert slowly.explored
+    same(quickly, slowly)
+
+
+def test_games_that_were_cut_off_give_no_mean():
+    wait = mg.Chain.from_matrix([[0.99, 0.01], [0, 1]], start=0)
+    played = mg.simulate(wait, max_steps=50, seed=1)
+    assert math.isnan(played.mean) and played.confidence_interval()[1] == math.inf
+    assert played.cut_off == played.unfinished == pytest.approx(10_000 * 0.99**50, abs=200)
+    assert mg.simulate(wait, seed=1).mean == pytest.approx(100, abs=4)
+
+
+@pytest.mark.parametrize("play", [mg.simulate, from_rules])
+def test_games_that_miss_the_target_take_for_ever(play):
+    played = play(mg.load("craps"), target="win", games=50, seed=1)
+    assert played.mean == mg.expected_time(mg.load("craps"), target="win").value == math.inf
+    with pytest.raises(mg.MarkovGamesError, match="did you mean 'win'"):
+        play(mg.load("craps"), target="won", games=50, seed=1)
 
 
 def test_a_start_distribution_and_states_to_avoid():
