@@ -103,16 +103,29 @@ class Answers(Retry[Values]):
         return np.choose(values.special, [x, math.inf, -math.inf, math.nan])
 
     def worst_bound(self) -> float:
-        """A relative error bound that holds for every state."""
+        """A relative error bound that holds for every state that has an answer."""
         if self.arithmetic.exact:
             return 0.0
-        values = self.read(lambda values, _: values)
-        if values.scale is None or values.x.dtype == object:
-            return values.bound if values is self.work else values.bound + UNIT
-        used = (values.scale > 0) & np.isfinite(self.floats())
-        with np.errstate(all="ignore"):
-            ratio = float((values.bound * values.scale[used] / abs(values.x[used])).max(initial=0))
-        return bounds.relative(1.0, ratio)
+        values = self.work
+        if values is None or values.x.dtype == object:
+            return max(map(self._bound_or_0, range(len(self.names))), default=0.0)
+        bound = values.bound
+        if values.scale is not None:
+            used = (values.scale > 0) & np.isfinite(self.floats())
+            with np.errstate(all="ignore"):
+                errors = values.bound * values.scale[used] / abs(values.x[used])
+            bound = bounds.relative(1.0, float(errors.max(initial=0)))
+        return max([bound, *map(self._bound_or_0, self._retried(values))])
+
+    def _retried(self, values: Values) -> list[int]:
+        """The states that a wider arithmetic answers for."""
+        return [] if values.lost is None else np.flatnonzero(values.lost).tolist()
+
+    def _bound_or_0(self, state: int) -> float:
+        try:
+            return self.at(state).error_bound or 0.0
+        except MarkovGamesError:
+            return 0.0
 
     def _or_nan(self, state: int, dtype: type | None) -> Number:
         try:

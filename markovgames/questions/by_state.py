@@ -123,6 +123,12 @@ class _Entries(Answers):
                 raise
             return max(small, TINY)
 
+    def _retried(self, values: Values) -> list[int]:
+        """But for those that are surely too small for `ByState.error_bound` to speak of."""
+        if values.lost is None:
+            return []
+        return np.flatnonzero(values.lost & ~(values.x + values.underflow < SAFE_MIN)).tolist()
+
     def _below_range(self, state: int) -> float | None:
         try:
             wide = self.wider.work

@@ -16,7 +16,7 @@ from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, sh
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Floats
 from markovgames.numbers.floats import LARGEST, TINY, UNIT
 from markovgames.numbers.reading import read_number
-from markovgames.numbers.values import Values
+from markovgames.numbers.values import UNDEFINED, Values, marked
 from markovgames.questions.length import times
 from markovgames.questions.posing.conditioning import Conditioned
 from markovgames.questions.posing.costs import Cost
@@ -34,7 +34,7 @@ from markovgames.solvers.linear.system import System
 from markovgames.solvers.stepping.continuous import uniformised
 from markovgames.solvers.stepping.moves import OBJECT_COST
 from markovgames.solvers.stepping.totals import MEANS_TO_UNDERFLOW
-from markovgames.solvers.stepping.transient import Time, collected, occupancy
+from markovgames.solvers.stepping.transient import Time, collected, may_take, occupancy
 
 SQUARABLE = 400  # states, at most, in wide arithmetic
 
@@ -134,6 +134,10 @@ class Course:
             return values
         return collected(self.moves, payments, self.time, lambda: self._longest_mean)
 
+    def may_reach(self, states: Mask) -> Mask:
+        """From where play can come to one of these stops in time."""
+        return states | may_take(self.moves, states[self.moves.indices], self.time)
+
     def chances(self) -> Values:
         """Of each state, from the start."""
         if self._is_over:
@@ -185,19 +189,24 @@ def amounts_within(
     if conditioned:
         moving &= conditioned.reach.possible
     timeless = without_time(chain, moving)
-    if (paying := timeless & (gains | losses)).any():
-        raise MarkovGamesError(
-            f"in state {show(chain.states[int(np.argmax(paying))])} play goes on for ever without "
-            f"taking any time, and keeps adding to {show(cost.name)}, so no horizon ends it"
-        )
-    course, parts = Course(query, arithmetic, moving, horizon), []
+    course, parts = Course(query, arithmetic, moving & ~timeless, horizon), []
     for sign in signs:
         amounts = cost.by_edge(arithmetic, sign)
         values = (
             conditioned.expect(amounts, course.collect) if conditioned else course.collect(amounts)
         )
         parts.append(values if arithmetic.exact else replace(values, bound=values.bound + 2 * UNIT))
-    return parts
+    if not timeless.any():
+        return parts
+    endless = course.may_reach(timeless)
+    why = (
+        "play may go on for ever without taking any time, and keep adding to "
+        f"{show(cost.name)}, so no horizon ends it"
+    )
+    if query.start is not None and endless[query.start]:
+        loop = chain.states[int(np.argmax(timeless & query.reached()))]
+        raise MarkovGamesError(f"in state {show(loop)} {why}")
+    return [replace(each, special=marked(endless, UNDEFINED), why_undefined=why) for each in parts]
 
 
 def without_time(chain: Chain, moving: Mask) -> Mask:

@@ -159,16 +159,10 @@ def test_solvers_are_compared_on_a_game_for_three_as_it_is_played():
     assert set(comparison.rows) == {"generic", "lu"}
 
 
-def test_a_sweep_names_the_points_that_warn():
-    with pytest.warns(UserWarning) as caught:
-        mg.sweep("gamblers_ruin", {"goal": [11, 12, 13]}, question=["winner=x"], workers=0)
-    assert [str(each.message)[:40] for each in caught] == [
-        "at goal=11 and 2 other points: no ending"
-    ]
-
-
 def test_a_quantile_that_is_too_costly_to_settle_warns(monkeypatch):
-    monkeypatch.setattr("markovgames.questions.distributions.quantiles.LITTLE_WORK", 1)
+    monkeypatch.setattr("markovgames.questions.distributions.quantiles.LITTLE_WORK", 1e-10)
     wait = mg.Chain.from_matrix([[1 - F(1, 10**18), F(1, 10**18)], [0, 1]], start=0)
     with pytest.warns(mg.AccuracyWarning, match="six digits"):
         assert mg.time_distribution(wait).median() == pytest.approx(math.log(2) * 1e18, rel=1e-6)
+    value, bound, _ = mg.time_distribution(wait).quantile(0.5)
+    assert abs(value / (math.log(2) * 1e18) - 1) <= bound < 2e-6

@@ -255,3 +255,25 @@ def test_a_free_loop_whose_exits_underflow():
 def test_a_race_too_long_for_floats_is_refused():
     with pytest.raises(mg.MarkovGamesError, match="expected time"):
         mg.race(haddad_monmege(1100), players=2)
+
+
+def test_a_loop_without_time_spoils_only_the_horizons_that_reach_it():
+    G = nx.DiGraph(start="a")
+    G.add_edge("a", "b", probability=1, gold=3)
+    G.add_edge("b", "loop", probability=1, gold=1)
+    G.add_edge("loop", "back", probability=1, duration=0, gold=1)
+    G.add_edge("back", "loop", probability=1, duration=0, gold=1)
+    result = mg.expected_reward(G, reward="gold", horizon=1)
+    assert result.value == 3 and mg.state_distribution(G, 1)["b"] == 1
+    with pytest.raises(mg.MarkovGamesError, match="from state 'b', .* no horizon ends it"):
+        result["b"]
+    with pytest.raises(mg.MarkovGamesError, match="in state 'loop' .* no horizon ends it"):
+        mg.expected_reward(G, reward="gold", horizon=2)
+
+
+def test_the_worst_bound_covers_states_that_floats_cannot_answer_for():
+    G = nx.DiGraph(start="a")
+    G.add_edge("a", "b", probability=1, gold=10**400 + F(1, 3))
+    G.add_edge("b", "end", probability=1, gold=-(10**400))
+    result = mg.expected_reward(G, reward="gold")
+    assert result.worst_error_bound >= result.error_bound > 0

@@ -19,16 +19,17 @@ from markovgames import budget
 from markovgames.arrays import objects
 from markovgames.chains.chain import State
 from markovgames.chains.models import Model, States
-from markovgames.errors import AccuracyWarning, MarkovGamesError, show
+from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
 from markovgames.numbers.floats import ACCURATE_CHANCE, UNIT
 from markovgames.numbers.reading import is_formula, spell
 from markovgames.numbers.retry import Inconclusive, Retry
 from markovgames.numbers.values import Values
-from markovgames.questions.answers import Answers
+from markovgames.questions.answers import Answers, Estimate
 from markovgames.questions.display import html_table
 from markovgames.questions.distributions.finishing import (
+    CLOSE,
     Chance,
     Finishing,
     Kind,
@@ -39,6 +40,7 @@ from markovgames.questions.distributions.paths import Paths
 from markovgames.questions.distributions.quantiles import (
     LITTLE_WORK,
     Quantiles,
+    RoughQuantileWarning,
     in_wider_arithmetics,
 )
 from markovgames.questions.length import times
@@ -46,11 +48,13 @@ from markovgames.questions.posing.conditioning import IMPOSSIBLE
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.posing.ticks import NOT_RATIONAL, read_amount
+from markovgames.solvers.linear import bounds
 from markovgames.solvers.linear.system import RTOL
 from markovgames.solvers.stepping.moves import Accuracy
 
 TIGHTEST_BOUND, LOOSEST_BOUND = 1e-10, 1e-3  # that `error_bound` promises for stepping
 SUMMARY_WORK = 10**8  # for each figure of a repr
+ENTRY_WORK, ENTRY_BYTES = 1000, 400  # for each total in an array that is asked about
 
 
 def time_distribution(
@@ -152,7 +156,7 @@ class Distribution:
         """A proved bound on the relative error of every chance above 1e-200; 0 if exact.
 
         It is generous, as it covers the farthest tail: see `error_bound_at`. The rare chance that
-        cannot be proved to meet it comes with an `AccuracyWarning`.
+        cannot be proved to meet it is refused.
         """
         with self._turn():
             return 0.0 if self._arithmetic.exact else self._promised_bound
@@ -166,11 +170,11 @@ class Distribution:
         True
         """
 
-        def bounds(totals: list[object]) -> list[float]:
+        def worst(totals: list[object]) -> list[float]:
             columns = [self._read(kind, totals) for kind in ("pmf", "cdf", "sf")]
             return [max(chance.error_bound for chance in row) for row in zip(*columns)]
 
-        return self._elementwise(bounds, total)
+        return self._elementwise(worst, total)
 
     def mean(self) -> Number:
         """The expected total, which is infinite if `never` is not 0."""
@@ -247,9 +251,26 @@ class Distribution:
 
         Raises:
             MarkovGamesError: q is not from 0 to 1, or the distribution has a modulus or formulas.
+            LimitError: Within the limits, the quantile cannot be proved even to six digits.
         """
-        self._require_order("a quantile")
-        return self._elementwise(lambda each: list(map(self._quantile, each)), q)
+        return self._elementwise(lambda each: list(map(self._sharp_quantile, each)), q)
+
+    def quantile(self, q: float | Fraction) -> Estimate:
+        """`ppf(q)` with proved bounds on its error, however wide those are.
+
+        The bounds are 0 unless the model is too large to tell the quantile from its neighbours.
+        In continuous time they are None.
+
+        >>> import markovgames as mg
+        >>> mg.time_distribution(mg.load("snakes")).quantile(0.5)
+        Estimate(value=32, error_bound=0.0, absolute_error_bound=0.0)
+        """
+        with self._turn():
+            value, *ends = self._quantile(q)
+        if self._query.chain.continuous:
+            return Estimate(value, None, None)
+        error = max((float(abs(end - value)) for end in ends if end != value), default=0.0)
+        return Estimate(value, bounds.relative(value, error), error)
 
     def median(self) -> Number:
         """The least total k with cdf(k) >= 1/2."""
@@ -307,7 +328,17 @@ class Distribution:
         return total if self._arithmetic.exact else float(total)
 
     def _chances(self, kind: Kind, totals: object) -> Any:
-        return self._elementwise(lambda each: [c.value for c in self._read(kind, each)], totals)
+        def values(each: list[object]) -> list[Number]:
+            chances = self._read(kind, each)
+            for total, chance in zip(each, chances):
+                if not self._is_sharp(chance):
+                    raise LimitError(
+                        f"the {kind} at {show(total)} is too far ahead to be proved accurate "
+                        "within the work limit; raise it with mg.limits(max_work=N) or --max-work"
+                    )
+            return [chance.value for chance in chances]
+
+        return self._elementwise(values, totals)
 
     def _read(self, kind: Kind, totals: list[object]) -> list[Chance]:
         """All at once if the arithmetic that was asked for will do, and otherwise one by one."""
@@ -361,25 +392,41 @@ class Distribution:
         for chance in in_wider_arithmetics(self._finishing, read, edges, LITTLE_WORK):
             if self._is_sharp(chance):
                 return chance
-        bound = chance.error_bound
-        proved = f"only a relative error of {bound:.1e}" if bound < 1 else "no error bound"
-        warnings.warn(
-            f"{proved} can be proved for a chance this far ahead", AccuracyWarning, stacklevel=2
-        )
         return chance
 
-    def _quantile(self, q: object) -> Number:
+    def _sharp_quantile(self, q: object) -> Number:
+        value, low, high = self._quantile(q)
+        if low == high:
+            return value
+        if not abs(high - low) * CLOSE <= 3 * abs(value) < math.inf:
+            raise LimitError(
+                f"the quantile {spell(q)} lies between {low} and {high}, where the cdf is within "
+                "rounding of it, and settling that needs more than the work limit; ask "
+                f"quantile({spell(q)}) for the likelier one with its bound, or raise the limit "
+                "with mg.limits(max_work=N) or --max-work"
+            )
+        warnings.warn(
+            "this quantile is proved to six digits, and not to the last; quantile(q) gives it "
+            "with its bound",
+            RoughQuantileWarning,
+            stacklevel=5,
+        )
+        return value
+
+    def _quantile(self, q: object) -> list[Number]:
+        """The quantile, and two totals between which it is proved to lie."""
+        self._require_order("a quantile")
         if not isinstance(q, Real) or not 0 <= q <= 1:  # type: ignore[operator]
             raise MarkovGamesError(f"a quantile must be between 0 and 1, not {show(q)}")
         if q == 0:
-            return self.shortest()
+            return [self.shortest()] * 3
         if q == 1 and self._descends:
-            return self._total(self._paths.shortest() / self._paths.clock.spacing)
+            return [self._total(self._paths.shortest() / self._paths.clock.spacing)] * 3
         if q == 1:
-            return self._total(self._most_ticks)
+            return [self._total(self._most_ticks)] * 3
         if self._query.chain.continuous:
             self._require_floats("a quantile")
-        return self._total(self._quantiles.tick(q))
+        return list(map(self._total, self._quantiles.locate(q)))
 
     # What is computed once, during a turn
 
@@ -423,6 +470,9 @@ class Distribution:
         with self._turn():
             if isinstance(argument, Real):
                 return function([argument])[0]
+            count = _entries(argument)
+            budget.check_memory(ENTRY_BYTES * count, what := f"answering for {count:,} totals")
+            budget.check_work(ENTRY_WORK * count, what)
             array = np.asarray(argument, dtype=None if isinstance(argument, np.ndarray) else object)
             values = function(list(array.ravel()))
         kept = objects(values) if self._arithmetic.exact else np.array(values, dtype=float)
@@ -463,6 +513,15 @@ class Distribution:
 
 class TimeDistribution(Distribution):
     """The distribution of the time until the target."""
+
+
+def _entries(argument: object) -> int:
+    """How many numbers an array would have, without making it."""
+    if isinstance(argument, range):
+        return max(0, -((argument.start - argument.stop) // argument.step))
+    if isinstance(argument, list | tuple) and argument:
+        return len(argument) * _entries(argument[0])
+    return getattr(argument, "size", 1)
 
 
 def _plain(number: Fraction) -> int | Fraction:

@@ -177,6 +177,16 @@ class Finishing:
                 return Quantile(tick, certainty)
         return Quantile(tick, Certainty.UNDECIDED)
 
+    def bracket(self, share: Fraction) -> tuple[float, float]:
+        """Two ticks between which the quantile is proved to lie."""
+
+        def first_with(side: int) -> float:
+            if self._side(share, self._point(math.inf)) < side:
+                return self.paths.most_ticks if self.paths.must_finish else math.inf
+            return self.first(lambda point: self._side(share, point) >= side, share)
+
+        return first_with(0), first_with(1)
+
     def first(self, passes: Callable[[Point], bool], share: Fraction) -> float:
         """The first tick, or time, that `passes`. That is about where the cdf reaches `share`."""
         found = self._source.first(passes, partial(self._fewest_ticks, float(share)))

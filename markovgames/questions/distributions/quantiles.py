@@ -1,12 +1,11 @@
 """Quantiles, with the near ties that rounding cannot decide settled in a wider arithmetic."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 from numbers import Rational, Real
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,18 +15,32 @@ from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.reading import intended_fraction, intended_or_literal
 from markovgames.numbers.retry import WIDE_COST, Retry
-from markovgames.questions.distributions.finishing import Certainty, Finishing, Kind, Quantile
+from markovgames.questions.distributions.finishing import (
+    CLOSE,
+    Certainty,
+    Finishing,
+    Kind,
+    Quantile,
+)
 from markovgames.questions.distributions.paths import Paths
 
 T = TypeVar("T")
-# The most work for a wider arithmetic, if floats have given six digits and if they have not.
-LITTLE_WORK, MUCH_WORK = 2 * 10**8, 3 * 10**9
-FLOAT_TIE, WIDE_TIE = Fraction(1, 10**13), Fraction(1, 10**30)  # what is left undecided is a tie
+# The share of the work limit for a wider arithmetic, if floats have given six digits and if not.
+LITTLE_WORK, MUCH_WORK = 0.02, 0.3
+FLOAT_TIE, WIDE_TIE = Fraction(1, 10**13), Fraction(1, 10**30)  # a cdf this near q looks equal
 ROUND_SHARE = 10**6  # a q with a smaller denominator was typed, and not computed by `cdf`
 
 
 class RoughQuantileWarning(AccuracyWarning):
     """A quantile is known to one part in `CLOSE`, and not to the tick."""
+
+
+class Located(NamedTuple):
+    """The likeliest `tick` of a quantile, which is proved to lie from `low` to `high`."""
+
+    tick: float
+    low: float
+    high: float
 
 
 def in_wider_arithmetics(
@@ -40,7 +53,7 @@ def in_wider_arithmetics(
     while not retry.arithmetic.exact:
         try:
             retry = retry.wider
-            with budget.limits(max_work=min(budget.current().max_work, work)):
+            with budget.limits(max_work=budget.current().max_work * work):
                 budget.check_work(WIDE_COST * edges, "wide arithmetic")
                 answer = retry.read(read)
         except (LimitError, FloatRangeError):
@@ -54,7 +67,7 @@ class Quantiles:
     def __init__(self, paths: Paths, finishing: Retry[Finishing], descending: bool) -> None:
         self._paths, self._finishing, self._descending = paths, finishing, descending
 
-    def tick(self, q: Real) -> float:
+    def locate(self, q: Real) -> Located:
         """The tick of the quantile q, which is between 0 and 1."""
         share = _share(q)
         wanted = 1 - share if self._descending else share
@@ -62,8 +75,10 @@ class Quantiles:
         if self._may_be_a_reading(q, share):
             read = partial(self._reading, float(q), found)
             if (tick := self._finishing.read(read)) is not None:
-                return tick
-        return found.tick if found.certainty is Certainty.DECIDED else self._settle(wanted, found)
+                return Located(tick, tick, tick)
+        if found.certainty is Certainty.DECIDED:
+            return Located(found.tick, found.tick, found.tick)
+        return self._settle(wanted, found)
 
     def _search(self, share: Fraction, work: Finishing, _: Arithmetic) -> Quantile:
         return work.quantile(share, strict=self._descending)
@@ -83,32 +98,24 @@ class Quantiles:
             return None
         return work.first_reading(kind, q)
 
-    def _settle(self, share: Fraction, found: Quantile) -> float:
+    def _settle(self, share: Fraction, found: Quantile) -> Located:
         retry, tie = self._as_meant or self._finishing, FLOAT_TIE
         work = LITTLE_WORK if found.certainty is Certainty.CLOSE else MUCH_WORK
         search, edges = partial(self._search, share), len(self._paths.query.chain.indices)
         for found in in_wider_arithmetics(retry, search, edges, work):
             if found.certainty is Certainty.DECIDED:
-                return found.tick
+                return Located(found.tick, found.tick, found.tick)
             tie = WIDE_TIE
         if found.certainty is Certainty.CLOSE:
-            warnings.warn(
-                "this quantile is proved to six digits only: rounding cannot tell it from its "
-                "neighbours, and settling that in a wider arithmetic would take too long",
-                RoughQuantileWarning,
-                stacklevel=6,
-            )
-            return found.tick
-        if tie == FLOAT_TIE:
-            warnings.warn(
-                "the cdf is within rounding of this quantile, and the model is too large to "
-                "settle that in a wider arithmetic, so the two are taken to be equal",
-                AccuracyWarning,
-                stacklevel=6,
-            )
-        nudge = tie * min(share, 1 - share) * (1 if self._descending else -1)
-        settled = retry if tie == FLOAT_TIE else retry.wider
-        return settled.read(partial(self._search, share + nudge)).tick
+            margin = found.tick // CLOSE
+            return Located(found.tick, found.tick - margin, found.tick + margin)
+        nudged = share + tie * min(share, 1 - share) * (1 if self._descending else -1)
+        if tie == WIDE_TIE:
+            tick = retry.wider.read(partial(self._search, nudged)).tick
+            return Located(tick, tick, tick)
+        low, high = retry.read(lambda work, _: work.bracket(share))
+        tick = retry.read(partial(self._search, nudged)).tick
+        return Located(min(max(tick, low), high), low, high)
 
     @cached_property
     def _as_meant(self) -> Retry[Finishing] | None:

@@ -79,12 +79,14 @@ def _owners(chain: Chain) -> Indices:
 
 def _chances(query: Query, arithmetic: Arithmetic, time: Fraction, owners: Indices) -> Values:
     chain, moving = query.chain, query.reached() & ~query.stop
-    if (timeless := without_time(chain, moving)).any():
+    timeless = without_time(chain, moving)
+    course = Course(query, arithmetic, moving & ~timeless, time)
+    if timeless.any() and course.may_reach(timeless)[query.start]:
         raise MarkovGamesError(
             f"from state {show(chain.states[int(np.argmax(timeless))])} free moves go on for "
             "ever, so time stands still there; give one of them a duration"
         )
-    values = Course(query, arithmetic, moving, time).chances()
+    values = course.chances()
     inner = np.flatnonzero(owners != np.arange(len(owners)))
     if not len(inner):
         return values

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Mask, Reals, Vector, csr
+from markovgames.arrays import Mask, Vector, csr
 from markovgames.numbers import Number
 from markovgames.numbers.floats import HEADROOM, SAFE_MIN, TINY, UNIT
 from markovgames.numbers.values import Values, out_of_range
@@ -68,9 +68,7 @@ def collected(moves: Moves, payments: Vector, time: Time, likely_end: Forecast) 
         return Values(total, accuracy.relative)
     lost = ~(accuracy.absolute <= UNIT * total) | out_of_range(total * size)
     if lost.any():
-        in_time = _earliest_payment(moves, paid) <= (
-            NEVER if time.continuous else min(time.ticks, NEVER)
-        )
+        in_time = may_take(moves, paid, time)
         lost &= in_time if time.ticks else total != 0
     bound = accuracy.relative + 3 * UNIT
     return Values(total * size, bound, lost if lost.any() else None, accuracy.absolute * size)
@@ -104,8 +102,8 @@ def _may_be_occupied(routes: Routes, time: Time) -> Mask:
     return (routes.earliest <= min(time.ticks, NEVER)) & (moves.stops | lasting & in_phase)
 
 
-def _earliest_payment(moves: Moves, paid: Mask) -> Reals:
-    """By state: the first tick at which one of the `paid` moves can end, or NaN if none can."""
+def may_take(moves: Moves, paid: Mask, time: Time) -> Mask:
+    """The states from which one of the `paid` moves can end by a time."""
     from scipy.sparse.csgraph import dijkstra
 
     n = len(moves)
@@ -113,8 +111,8 @@ def _earliest_payment(moves: Moves, paid: Mask) -> Reals:
     order = np.argsort(targets, kind="stable")
     indptr = csr.offsets(np.bincount(targets, minlength=n + 1))
     backwards = csr.as_sparse(indptr, moves.sources[order], moves.ticks[order] * 1.0, n + 1)
-    ticks = dijkstra(backwards, indices=n)[:n]
-    return np.where(ticks < math.inf, ticks, math.nan)
+    last = NEVER if time.continuous and time.ticks else min(time.ticks, NEVER)
+    return dijkstra(backwards, indices=n)[:n] <= last
 
 
 def _occupancy_by_stepping(

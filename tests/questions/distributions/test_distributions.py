@@ -104,8 +104,16 @@ def test_ppf_undoes_cdf(p):
 def test_a_quantile_too_large_to_settle_says_so():
     with mg.limits(max_work=10**5):
         lengths = mg.time_distribution(ruin(1, 200))
-    with pytest.warns(mg.AccuracyWarning, match="taken to be equal"):
-        assert lengths.median() == 1
+    with pytest.raises(mg.LimitError, match="between 1 and 3"):
+        lengths.median()
+    assert lengths.quantile(0.5) == (1, math.inf, 2)
+    assert mg.time_distribution(ruin(1, 200)).quantile(0.5) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("totals", [range(10**9), range(10**30), [range(10**5)] * 10**5])
+def test_too_many_totals_are_refused_before_they_are_listed(totals):
+    with pytest.raises(mg.LimitError, match="totals"):
+        mg.time_distribution(ruin(1, 4)).pmf(totals)
 
 
 def test_times_past_the_range_of_floats():
