@@ -14,7 +14,7 @@ import pytest
 import markovgames as mg
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def install(folder, monkeypatch):
@@ -91,5 +91,13 @@ def test_the_readmes_commands_are_the_ones_that_are_tested(run):
 
 
 def test_the_api_reference_names_everything_public():
-    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in mg.__all__ if not re.search(rf"`{name}\b", reference)] == []
+    first_cells = re.findall(r"^\| `[^|]*", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
+    named = re.findall(r"`([\w.]+)", " ".join(first_cells))
+    assert set(mg.__all__) - set(named) == set()
+    assert {f"plots.{name}" for name in mg.plots.__all__} - set(named) == set()
+
+
+def test_the_gallery_has_every_bundled_game():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    shown = re.findall(r'mg\.load\("(\w+)"', (ROOT / "docs" / "gallery.md").read_text("utf-8"))
+    assert set(shown) == set(project["entry-points"]["markovgames.games"])
