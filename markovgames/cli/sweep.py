@@ -20,6 +20,7 @@ from markovgames.reports import wording
 from markovgames.sweeps import Point, Sweep
 from markovgames.sweeps.asking import NAMES, Asking
 from markovgames.sweeps.grid import parse_grid
+from markovgames.sweeps.job import name_of
 from markovgames.sweeps.records import worst_bound
 from markovgames.sweeps.run import run_sweep
 
@@ -90,8 +91,7 @@ def command(
         click.echo(f"wrote {printable(csv)}", err=True)
     failed = [point for point in points if point.result is None]
     for point in failed[:SHOWN_ERRORS]:
-        where = " ".join(f"{name}={write(value)}" for name, value in point.parameters.items())
-        complain("failed", f"{where}: {point.error}")
+        complain("failed", f"{name_of(point.parameters)}: {point.error}")
     if picture:
         picture.save(points.plot())
     if failed:

@@ -22,7 +22,10 @@ from markovgames.errors import MarkovGamesError
 
 T = TypeVar("T")
 CACHED_FUNCTION = type(functools.cache(len))
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    f"{Path(__file__).parents[1]}{os.sep}",
+)
 # For each class that was pickled with its code, the id of its own process; None for a copy.
 _homes: "weakref.WeakKeyDictionary[type, int | None]" = weakref.WeakKeyDictionary()
 
@@ -106,8 +109,12 @@ def is_library(name: str | None) -> bool:
     if name is None or name == "__main__" or name not in sys.modules:
         return False
     file = getattr(sys.modules[name], "__file__", None)
-    installed = file is None or file.startswith(_LIBRARIES) or "-packages" in file
-    return installed or name.partition(".")[0] in ("markovgames", "markovgames_games")
+    return file is None or is_library_file(file) or name.startswith("markovgames_games")
+
+
+def is_library_file(path: str) -> bool:
+    """Whether a file is part of Python, of an installed package, or of this one."""
+    return path.startswith(_LIBRARIES) or "-packages" in path
 
 
 def dumps(value: object) -> bytes:

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError
+from markovgames.plugins.parameters import write
 from markovgames.rules.blame import blame, blaming
 from markovgames.rules.game import Game
+from markovgames.sweeps.provenance import contents, files_read
 
 Parameters: TypeAlias = Mapping[str, object]
 Caught: TypeAlias = tuple[type[Warning], str]  # a warning's category and message
@@ -22,6 +24,11 @@ class Outcome(NamedTuple):
     value: Any = None
     error: str | None = None
     warnings: tuple[Caught, ...] = ()
+    files: tuple[tuple[str, str], ...] = ()  # that it read, each with a digest
+
+
+def name_of(point: Parameters) -> str:
+    return " ".join(f"{name}={write(value)}" for name, value in point.items())
 
 
 def make_game(kind: type[Game], fixed: Parameters, point: Parameters) -> Game:
@@ -37,9 +44,17 @@ class Job:
     fixed: Parameters  # those that the grid leaves alone
     function: Callable[[Game], object]
     limits: budget.Limits
+    notes_files: bool = False  # whether outcomes list the files that were read
 
     def solve(self, point: Parameters) -> Outcome:
-        """With its warnings, for the sweep to give with the point's name. Python catches them for
+        if not self.notes_files:
+            return self._with_warnings(point)
+        with files_read() as names:
+            outcome = self._with_warnings(point)
+        return outcome._replace(files=tuple(contents(sorted(names))))
+
+    def _with_warnings(self, point: Parameters) -> Outcome:
+        """They are for the sweep to give with the point's name. Python catches them for
         all threads at once, so in any but the main one they are given as they come."""
         if threading.current_thread() is not threading.main_thread():
             return self._outcome(point)

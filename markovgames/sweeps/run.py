@@ -4,25 +4,28 @@ import contextlib
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import whole_number
 from markovgames.plugins import finding, loose
-from markovgames.plugins.parameters import REQUIRED, parameters, write
+from markovgames.plugins.parameters import REQUIRED, parameters
 from markovgames.progress import Progress
 from markovgames.questions.asking.columns import UNNAMED, Row
 from markovgames.reports.wording import count
 from markovgames.rules.game import Game
+from markovgames.sweeps import resuming
 from markovgames.sweeps.asking import Asked, Asking
 from markovgames.sweeps.executors import outcomes
 from markovgames.sweeps.grid import Grid, points_of
-from markovgames.sweeps.job import Caught, Job, Outcome, Parameters
+from markovgames.sweeps.job import Caught, Job, Outcome, Parameters, name_of
 from markovgames.sweeps.journal import Journal
+from markovgames.sweeps.provenance import Provenance
 from markovgames.sweeps.records import Point, Sweep
 
 MAX_WORKERS = 1024
@@ -86,25 +89,35 @@ def run_sweep(
 ) -> Sweep:
     kind = class_of(game)
     points, asking = points_of(kind, grid), asking.checked(kind)
-    job = Job(kind, fixed_parameters(game, points[0]), partial(_row, asking), budget.current())
+    fixed = fixed_parameters(game, points[0])
+    job = Job(kind, fixed, partial(_row, asking), budget.current(), notes_files=csv is not None)
     _check_place(executor, workers)
     if resume and (csv is None or overwrite):
         raise MarkovGamesError(
             "resume (--resume) needs csv (--csv), and excludes overwrite (--force)"
         )
-    journal = None
-    if csv is not None:
-        journal = Journal(csv, job, [asking.question, sorted(asking.options.items())], points)
-        journal.open(resume, overwrite)
-        journal.rewrite()
-    done = dict(journal.done) if journal else {}
+    solve = partial(_finishing, job, executor, workers)
+    journal, done = None, dict[int, Outcome]()
     try:
-        _gather(job, points, done, executor, workers, journal)
+        if csv is not None:
+            settings = {**{f"parameter {k}": v for k, v in fixed.items()}, **asking.options}
+            provenance = Provenance(Path(csv), kind, settings | {"question": asking.question})
+            journal = Journal(Path(csv), points, provenance)
+            journal.open(resume, overwrite)
+            done = resuming.resume(journal, kind, partial(solve, "checking the stored rows"))
+            journal.rewrite()
+        remaining = {number: point for number, point in enumerate(points) if number not in done}
+        with contextlib.closing(solve("sweeping", remaining)) as finishing:
+            for number, outcome in _doubts_settled(finishing, done):
+                done[number] = outcome
+                if journal:
+                    journal.add(number, outcome)
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["finished"] = _records(points, done)
         raise
     if journal:
         journal.rewrite()
+    _warn(points, done)
     return _records(points, done)
 
 
@@ -123,10 +136,11 @@ def map_points(
     Returns:
         For each point its parameters, what the function returned or None, and its error or None.
     """
-    points, done = points_of(class_of(game), grid), dict[int, Outcome]()
+    points = points_of(class_of(game), grid)
     _check_place(None, workers)
     job = Job(class_of(game), fixed_parameters(game, points[0]), function, budget.current())
-    _gather(job, points, done, None, workers)
+    done = dict(_finishing(job, None, workers, "sweeping", dict(enumerate(points))))
+    _warn(points, done)
     return [(point, done[number].value, done[number].error) for number, point in enumerate(points)]
 
 
@@ -142,42 +156,39 @@ def class_of(game: str | type[Game] | Game) -> type[Game]:
     return kind
 
 
-def _gather(
+def _finishing(
     job: Job,
-    points: Sequence[Parameters],
-    done: dict[int, Outcome],
     executor: Executor | None,
     workers: int | None,
-    journal: Journal | None = None,
-) -> None:
-    """Solve the points that `done` lacks, and add each to it as it finishes."""
-    remaining = {number: point for number, point in enumerate(points) if number not in done}
-    running = outcomes(job, remaining, executor, workers)
-    doubted = {}
-
-    def keep(number: int, outcome: Outcome) -> None:
-        done[number] = outcome
-        if journal:
-            journal.add(number, outcome)
-
-    with Progress("sweeping", len(points)) as progress, contextlib.closing(running):
+    description: str,
+    points: Mapping[int, Parameters],
+) -> Generator[tuple[int, Outcome], None, None]:
+    """The outcome of each numbered point as it finishes, under a progress bar."""
+    running, finished = outcomes(job, points, executor, workers), 0
+    with Progress(description, len(points)) as progress, contextlib.closing(running):
         for news in running:
-            if news and isinstance(row := news[1].value, Row) and row.doubts:
-                doubted.update([news])
-            elif news:
-                keep(*news)
-            progress.update(len(done) + len(doubted))
-    seen = _columns_seen([*done.values(), *doubted.values()]) if doubted else set()
+            if news:
+                finished += 1
+                yield news
+            progress.update(finished)
+
+
+def _doubts_settled(
+    finishing: Iterable[tuple[int, Outcome]], done: Mapping[int, Outcome]
+) -> Iterator[tuple[int, Outcome]]:
+    """Holds back the rows with a column that may be misspelt, and fails them if it is 0 at every
+    point. The caller keeps `done` up to date."""
+    doubted = {}
+    for number, outcome in finishing:
+        if outcome.value and outcome.value.doubts:
+            doubted[number] = outcome
+        else:
+            yield number, outcome
+    rows = [each.value for each in (*done.values(), *doubted.values()) if doubted and each.value]
+    seen = {name for row in rows for name, result in row.results.items() if result.value}
     for number, outcome in doubted.items():
         errors = [doubt for name, doubt in outcome.value.doubts.items() if name not in seen]
-        keep(number, Outcome(error=errors[0]) if errors else outcome)
-    _warn(points, done)
-
-
-def _columns_seen(found: Sequence[Outcome]) -> set[str]:
-    """The names of the columns that are not 0 at every point."""
-    rows = (outcome.value for outcome in found if outcome.value)
-    return {name for row in rows for name, result in row.results.items() if result.value}
+        yield number, outcome._replace(value=None, error=errors[0]) if errors else outcome
 
 
 def _warn(points: Sequence[Parameters], done: dict[int, Outcome]) -> None:
@@ -187,9 +198,9 @@ def _warn(points: Sequence[Parameters], done: dict[int, Outcome]) -> None:
         for caught in done[number].warnings:
             where[caught].append(points[number])
     for (category, message), (first, *others) in where.items():
-        name = ", ".join(f"{parameter}={write(value)}" for parameter, value in first.items())
+        name = name_of(first)
         more = f" and {count(len(others), 'other point')}" if others else ""
-        warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=5)
+        warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=4)
 
 
 def _records(points: Sequence[Parameters], done: dict[int, Outcome]) -> Sweep:

@@ -1,20 +1,20 @@
-"""Whatever worked with release 8cb4cda still works. Additions pass; removals fail.
+"""What the releases stored still opens, and what the last one documented still works.
 
-The files in data/ were written by that release; see tests/support/released.py.
+The files in data/ were written by them; see tests/support/released.py.
 """
 
+import csv
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 import markovgames as mg
 import released
-from markovgames.sweeps.released import released_digest, source_checksum
 
 DATA = Path(__file__).parent / "data"
+RELEASES = ["8cb4cda", "e5871c9"]
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 
 
@@ -106,8 +106,9 @@ def test_csv_headings(line):
 
 
 @pytest.mark.parametrize("file", released.EXPORTS)
-def test_exported_files_open_whole(file):
-    path = DATA / "exports" / file
+@pytest.mark.parametrize("release", RELEASES)
+def test_exported_files_open_whole(release, file):
+    path = DATA / release / "exports" / file
     assert released.file_answers(path) == recorded("files")[file]
     if file.startswith("shop"):
         chain, rules = mg.read(path), mg.load(f"{DATA}/users_games.py:Shop")
@@ -115,59 +116,38 @@ def test_exported_files_open_whole(file):
         assert cost.value == mg.expected_reward(rules, reward="cost", exact=True).value
 
 
-@pytest.mark.parametrize("name", recorded("simulations"))
-def test_seeded_simulations(name):
-    model = released.simulated_models(DATA)[name]()
-    assert released.simulation(model) == recorded("simulations")[name]
+def rows(file):
+    """Without their keys."""
+    return [row[:-1] for row in csv.reader(Path(file).read_text().splitlines())]
 
 
-bytecode_as_recorded = pytest.mark.skipif(
-    sys.version_info[:2] != (3, 11), reason="a sweep's key covers bytecode, which was 3.11's"
+@pytest.mark.parametrize(
+    "path", sorted(DATA.glob("*/sweeps/*.csv")), ids=lambda path: str(path.relative_to(DATA))
 )
-
-
-@bytecode_as_recorded
-@pytest.mark.parametrize("name", released.GAMES)
-def test_a_bundled_game_is_listed_as_having_the_released_rules(name):
-    game = type(mg.load(name))
-    assert released_digest(game), (
-        f'if the rules are the same, set its "source" to "{source_checksum(game)}" in '
-        "markovgames/sweeps/released_games.json"
-    )
-
-
-def test_an_edited_bundled_game_does_not_pass_for_the_released_one(monkeypatch):
-    monkeypatch.setattr("inspect.getsource", lambda module: "other rules")
-    assert released_digest(type(mg.load("pig"))) is None
-
-
-@bytecode_as_recorded
-@pytest.mark.parametrize("file", released.SWEEPS)
-def test_a_part_done_sweep_resumes(file):
-    before = Path(shutil.copy(DATA / "sweeps" / file, file)).read_text()
+def test_a_part_done_sweep_resumes(path):
+    before = rows(file := shutil.copy(path, path.name))
     line = f"sweep {released.SWEEPS[file]} --workers 0 --csv {file} --resume"
     released.run(line, DATA)
-    after = Path(file).read_text()
-    assert after.startswith(before)
-    assert after.count("\n") == before.count("\n") + 1
-    released.run(line, DATA)
-    assert Path(file).read_text() == after
+    *kept, added = rows(file)
+    assert kept == before
+    assert added[-3] and not added[-1]  # a question was answered, with no error
 
 
-@bytecode_as_recorded
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize(
     "file, words",
     [
         ("users_shop.csv", "edited.py:Shop goal=3..5 --reward cost"),
+        ("users_shop.csv", "edited.py:Shop goal=5 --reward cost"),
         ("cherry_o.csv", "edited.py:Orchard cherries=3,4"),
         ("cherry_o.csv", "cherry_o cherries=3,4 --exact"),
         ("target.csv", "risk attackers=1..3 --question hitting_probability --target defender"),
     ],
 )
-def test_a_changed_game_or_question_does_not_resume(file, words, run):
+def test_a_changed_game_or_question_does_not_resume(release, file, words, run):
     source = (DATA / "users_games.py").read_text()
-    Path("edited.py").write_text(source.replace("duration=3, cost", "duration=4, cost"))
-    before = Path(shutil.copy(DATA / "sweeps" / file, file)).read_text()
+    Path("edited.py").write_text(source.replace("cost=2)", "cost=2 + (self.goal == 3))"))
+    before = Path(shutil.copy(DATA / release / "sweeps" / file, file)).read_text()
     done = run(f"sweep {words} --workers 0 --csv {file} --resume")
     assert done.exit_code == 2
     assert "other rules or other settings" in done.stderr

@@ -1,18 +1,17 @@
-"""What a program can see of markovgames, described as plain data.
+"""What a program can see of markovgames, and files that it stores, as data for tests/release.
 
-The tests in tests/release hold today's description against that of a release. To record one, run
-this file with the release's Python, from an empty folder: `python released.py tests/release/data`.
+To record a release, run this file with that release's Python, from an empty folder:
+`python released.py tests/release/data NAME`. Its files go into the folder NAME and stay for good.
+The description of its interface replaces that of the release before.
 """
 
 import inspect
 import json
 import shlex
 import sys
-from fractions import Fraction
 from pathlib import Path
 
 import click
-import networkx as nx
 from click.testing import CliRunner
 
 import markovgames as mg
@@ -36,7 +35,10 @@ GAMES = {  # each with parameters that make it small, and a parameter to sweep
 }
 
 # The members of each kind of object, as the API reference names them.
-RESULT = "value states solver error_bound absolute_error_bound __getitem__ __float__"
+RESULT = (
+    "value states solver error_bound absolute_error_bound worst_error_bound to_numpy to_pandas "
+    "__getitem__ __float__"
+)
 MEMBERS = {
     "result": RESULT,
     "play": RESULT + " policy chain objective player action_values",
@@ -44,16 +46,16 @@ MEMBERS = {
     "distribution": "mean var std pmf cdf sf ppf median mode shortest never",
     "comparison": "agree rows disagreements question reference",
     "simulation": "times endings unfinished mean games seed max_steps confidence_interval "
-    "sample_game",
+    "sample_game finished measures rewards explored",
     "race": "win_probabilities expected_moves expected_rounds",
-    "sweep": "names plot __getitem__ __len__",
+    "sweep": "names columns plot __getitem__ __len__",
     "point": "parameters result error question value",
-    "chain": "from_matrix states start labels graph",
+    "chain": "from_matrix from_actions from_rates from_sequences states start labels graph",
     "game": "is_over step graph payoff default_objective report read_cases judge_answer",
     "move": "state probability duration rewards",
     "choice": "player actions",
     "contest": "word integer cases",
-    "plots": "length by_state state_graph policy solvers",
+    "plots": "length distribution by_state state_graph policy solvers",
     "testing": "check_game",
 }
 
@@ -61,10 +63,10 @@ JSON_COMMANDS = [
     "list",
     "info zoj3329 n=5",
     "info pig goal=4",
-    "info {data}/exports/shop.json",
+    "info {data}/8cb4cda/exports/shop.json",
     "solve craps",
     "solve craps --exact --given win",
-    "solve {data}/exports/shop.json --reward cost",
+    "solve {data}/8cb4cda/exports/shop.json --reward cost",
     "solve {data}/no_start.csv",
     "solve pig goal=4",
     "solve uva12763",
@@ -79,7 +81,7 @@ JSON_COMMANDS = [
 ]
 CSV_COMMANDS = [
     "solve craps --csv",
-    "solve {data}/exports/shop.json --reward cost --csv",
+    "solve {data}/8cb4cda/exports/shop.json --reward cost --csv",
     "solve pig goal=4 --csv",
     "strategy pig goal=4 --csv out.csv",
     "sweep zoj3329 n=1,2 --workers 0 --csv out.csv",
@@ -102,6 +104,9 @@ SWEEPS = {f"{name}.csv": f"{name} {fixed} {swept}" for name, (fixed, swept) in G
     "played.csv": "pig goal=3,4 --question expected_time --maximize payoff",
     "users_shop.csv": "{data}/users_games.py:Shop goal=3..5 --reward cost",
     "users_names.csv": "{data}/users_games.py:Names goal=3..5",
+    "users_chain.csv": "{data}/users_games.py:Laps laps=1..3",
+    "users_policy.csv": "{data}/users_games.py:Coached goal=2..4",
+    "columns.csv": "risk attackers=1..3 defenders=2 --question mean,std,p95,winner",
     "users_subclass.csv": "{data}/users_games.py:Orchard cherries=3..5",
 }
 
@@ -227,40 +232,18 @@ def plain(state):
     return tuple(map(plain, state)) if isinstance(state, tuple) else state
 
 
-def simulated_models(data):
-    parallel = nx.MultiDiGraph(start="a")
-    for target, duration in [("b", 1), ("a", 2), ("b", 5)]:
-        parallel.add_edge("a", target, probability=Fraction(1, 3), duration=duration)
-    pig = mg.load("pig", goal=12)
-    without_choices = [name for name in GAMES if name not in ("pig", "uva12763")]
-    return {name: lambda name=name: small_game(name) for name in without_choices} | {
-        "graph with parallel edges": lambda: parallel,
-        "rules with parallel moves": lambda: mg.load(f"{data}/users_games.py:Shop", goal=9),
-        "many states, parallel moves": lambda: mg.load(f"{data}/users_games.py:Grid"),
-        "pig, holding at 5": lambda: (
-            mg.optimal_play(pig, policy=lambda state: "hold" if state[3] >= 5 else "roll").chain
-        ),
-    }
-
-
-def simulation(model):
-    played = mg.simulate(model, games=12, seed=7)
-    return {
-        "times": played.times.tolist(),
-        "endings": {str(plain(state)): count for state, count in played.endings.items()},
-        "sample": [f"{time} {plain(state)}" for time, state in played.sample_game()][-6:],
-    }
-
-
-def record(data):
+def record_files(data, release):
     for folder in ("exports", "sweeps"):
-        (data / folder).mkdir(exist_ok=True)
+        (release / folder).mkdir(parents=True, exist_ok=True)
     for file, model in EXPORTS.items():
-        run(f"export {model} -o {data}/exports/{file} --force", data)
+        run(f"export {model} -o {release}/exports/{file} --force", data)
     for file, words in SWEEPS.items():
-        path = data / "sweeps" / file
+        path = release / "sweeps" / file
         run(f"sweep {words} --workers 0 --csv {path} --force", data)
         path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))  # part done
+
+
+def record_interface(data, release):
     names = {kind: text.split() for kind, text in MEMBERS.items()}
     names["mg"] = [*mg.__all__, "plots"]
     names["die"] = [
@@ -279,9 +262,8 @@ def record(data):
         "flags": flags(),
         "json": {line: json_keys(line, data) for line in JSON_COMMANDS},
         "csv": {line: csv_heading(line, data) for line in CSV_COMMANDS},
-        "files": {file: file_answers(data / "exports" / file) for file in EXPORTS},
+        "files": {file: file_answers(release / "exports" / file) for file in EXPORTS},
         "answers": {name: exact_answers(small_game(name)) for name in GAMES},
-        "simulations": {name: simulation(make()) for name, make in simulated_models(data).items()},
     }
     for name, part in surface.items():  # an entry a line
         lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in part.items())
@@ -289,4 +271,6 @@ def record(data):
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]).resolve())
+    folder = Path(sys.argv[1]).resolve()
+    record_files(folder, folder / sys.argv[2])
+    record_interface(folder, folder / sys.argv[2])

@@ -10,7 +10,7 @@ import pytest
 
 import markovgames as mg
 from markovgames.processes.shipping import dumps
-from markovgames.sweeps.fingerprint import fingerprint
+from markovgames.rules.fingerprint import fingerprint
 
 CHANCE = 0.5
 

@@ -206,12 +206,12 @@ def test_an_interrupted_sweep_resumes(loose, tmp_path):
     solved(loose)
     path.write_bytes(path.read_bytes()[:-9])  # the last row was cut short
     points = run(range(1, 6), resume=True)
-    assert solved(loose) == [3, 4, 5]
+    assert solved(loose) == [2, 3, 4, 5]  # one stored row is checked
     assert [(type(point.value), point.value) for point in points] == [
         (F, 6 * n) for n in range(1, 6)
     ]
     run([5, 6], resume=True)
-    assert solved(loose) == [6]
+    assert solved(loose) == [3, 6]
     assert [row["n"] for row in rows(path)] == list("123456")
 
 
@@ -221,7 +221,7 @@ def test_resuming_keeps_floats_and_retries_failures(loose, tmp_path):
         first = mg.sweep(loose, {"n": [7, 5000]}, **options)
     solved(loose)
     second = mg.sweep(loose, {"n": [7, 5000]}, **options)
-    assert solved(loose) == [5000]
+    assert solved(loose) == [7, 5000]
     assert repr(second[0]) == repr(first[0])
     assert second[1].value == pytest.approx(30000)
     assert [row["error"] for row in rows(options["csv"])] == ["", ""]
@@ -258,7 +258,7 @@ def test_text_stays_text(loose, tmp_path):
     notes = ["=1+1", "$\\broken{$", 'a,"b"\n\x1b[31m<i>']
     for _ in range(2):
         points = mg.sweep(loose, {"note": notes}, workers=0, csv=tmp_path / "t.csv", resume=True)
-    assert solved(loose) == [1, 1, 1]
+    assert solved(loose) == [1] * 4
     written = [row["note"] for row in rows(tmp_path / "t.csv")]
     assert written == ["'=1+1", notes[1], 'a,"b"\\n\\x1b[31m<i>']
     assert "<i>" not in points._repr_html_()

@@ -1,4 +1,4 @@
-"""A user's file, as it stood when the release swept it. Its rules must not be edited."""
+"""A user's file, as it stood when the releases swept it. Its rules must not be edited."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -88,3 +88,37 @@ class Orchard(CherryO):
 
     def is_over(self, bucket):
         return bucket >= self.cherries - 1
+
+
+LAP = mg.Chain.from_matrix([[0.75, 0.25], [0, 1]])
+BEST = mg.optimal_play(mg.load("pig", goal=4, players=1)).policy
+
+
+@dataclass(frozen=True)
+class Laps(mg.Game):
+    """Rules that hold a chain."""
+
+    laps: int = 1
+    start = 0
+
+    def is_over(self, done):
+        return done == self.laps
+
+    def step(self, done):
+        chance = LAP.graph().get_edge_data(0, 1)
+        chance = chance.get(0, chance)["probability"]
+        return {done + 1: chance, done: 1 - chance}
+
+
+@dataclass(frozen=True)
+class Coached(mg.Game):
+    """Rules that hold a computed policy."""
+
+    goal: int = 2
+    start = 0
+
+    def is_over(self, level):
+        return level >= self.goal
+
+    def step(self, level):
+        return level + (d(2) if BEST[0, 2] == "roll" else d(3))

@@ -1,28 +1,25 @@
-"""A digest of a game's code and settings, by which a resumed sweep knows its own rows.
+"""A digest of a game's code and settings, by which stored answers know that they are still its own.
 
-It covers what the rules can see: their bytecode, constants, closures and the globals that they
-name. Comments, line numbers and the rest of the script may change freely.
+It covers what the rules can see: their bytecode, constants, closures, the globals that they name
+and the modules that they import. Comments, line numbers and the rest of the script may change
+freely. It does not see files that the rules read as they run.
 """
 
+import contextlib
 import dataclasses
+import dis
 import functools
 import hashlib
 import inspect
 import pickle
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
-from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import spell
 from markovgames.processes.shipping import CACHED_FUNCTION, is_library
-from markovgames.questions.by_state import ByState
-from markovgames.questions.play.policy import Policy
-from markovgames.questions.result import Result
-from markovgames.rules.measures import Measure
-from markovgames.sweeps.released import module_of
 
 # Made by Python, by dataclasses or by pickling, and so no part of the rules.
 _INCIDENTAL = frozenset(
@@ -31,24 +28,19 @@ _INCIDENTAL = frozenset(
 )
 
 
-def fingerprint(value: object, package: str = "", known: Mapping[type, str] | None = None) -> str:
-    """The digest of a value.
-
-    Installed code counts by its name alone, except for that in `package`. A class in `known`
-    counts as the digest given there.
-    """
+def fingerprint(value: object, package: str = "") -> str:
+    """The digest of a value. Installed code counts by its name alone, but for that in `package`."""
     try:
-        return _Digest(package.partition(".")[0], known or {}).of(value)
+        return _Digest(package.partition(".")[0]).of(value)
     except RecursionError:
         raise MarkovGamesError(f"{show(value)} is nested too deeply to be recorded") from None
 
 
 class _Digest:
-    def __init__(self, package: str, known: Mapping[type, str]) -> None:
+    def __init__(self, package: str) -> None:
         self._package = package
         self._open: set[int] = set()
-        # Classes and functions are digested once.
-        self._code = {id(kind): digest for kind, digest in known.items()}
+        self._code: dict[int, str] = {}  # classes and functions are digested once
 
     def of(self, value: object) -> str:
         if isinstance(value, int | Fraction) and type(value) in (int, Fraction):
@@ -70,12 +62,13 @@ class _Digest:
 
     def _parts(self, value: Any) -> Iterator[str]:
         kind = type(value)
+        is_ours = kind.__module__.partition(".")[0] == "markovgames"
         yield kind.__qualname__
         if kind in (tuple, list):
             yield from map(self.of, value)
         elif kind in (set, frozenset):
             yield from sorted(map(self.of, value))
-        elif kind in (dict, types.MappingProxyType) or isinstance(value, Die | Policy | ByState):
+        elif kind in (dict, types.MappingProxyType) or (is_ours and isinstance(value, Mapping)):
             yield from (self.of(key) + self.of(each) for key, each in value.items())
         elif isinstance(value, types.ModuleType):
             yield value.__name__
@@ -91,7 +84,7 @@ class _Digest:
             yield self.of(value.__wrapped__)
         elif isinstance(value, types.MethodType):
             yield self.of((value.__func__, value.__self__))
-        elif isinstance(value, Measure | Result):  # their pickles differ from run to run
+        elif is_ours and dataclasses.is_dataclass(value):  # without what it has worked out since
             yield self.of([getattr(value, field.name) for field in dataclasses.fields(value)])
         else:
             yield from self._instance(value)
@@ -101,10 +94,15 @@ class _Digest:
         cells = [cell.cell_contents for cell in function.__closure__ or () if _is_filled(cell)]
         yield self.of(cells)
         if self._by_name(function.__globals__.get("__name__")):
-            yield module_of(function)
+            yield str(function.__module__)
             return
         yield self.of((function.__code__, function.__defaults__, function.__kwdefaults__))
-        yield from self._named(function.__globals__, sorted(_names(function.__code__)), set())
+        codes = list(_with_inner(function.__code__))
+        names = sorted({name for code in codes for name in code.co_names})
+        yield from self._named(function.__globals__, names, set())
+        for module in _imported(codes, function.__globals__):
+            if not self._by_name(module.__name__):
+                yield from self._named(vars(module), names, {module.__name__})
 
     def _named(self, space: Mapping[str, Any], names: list[str], seen: set[str]) -> Iterator[str]:
         """The values of these names, and their attributes of these names if they are modules."""
@@ -119,7 +117,7 @@ class _Digest:
     def _class(self, kind: type) -> Iterator[str]:
         yield kind.__qualname__
         if self._by_name(kind.__module__):
-            yield module_of(kind)
+            yield kind.__module__
             return
         yield self.of(kind.__bases__)
         if dataclasses.is_dataclass(kind):
@@ -147,6 +145,18 @@ def _is_filled(cell: types.CellType) -> bool:
     return cell != types.CellType()
 
 
-def _names(code: types.CodeType) -> set[str]:
-    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
-    return set(code.co_names).union(*map(_names, inner))
+def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _with_inner(constant)
+
+
+def _imported(codes: Iterable[types.CodeType], space: dict[str, Any]) -> Iterator[types.ModuleType]:
+    """The modules that a function's own `import` statements give, as far as they work."""
+    for code in codes:
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for level, names, step in zip(steps, steps[1:], steps[2:]):
+            if step.opname == "IMPORT_NAME":
+                with contextlib.suppress(Exception):
+                    yield __import__(step.argval, space, None, names.argval, level.argval)
