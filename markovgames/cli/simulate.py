@@ -9,7 +9,6 @@ import click
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Reals
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import is_rules
 from markovgames.cli import output
@@ -22,7 +21,7 @@ from markovgames.errors import LimitError, OpenChoiceError
 from markovgames.questions.asking.inquiry import Inquiry, Keywords
 from markovgames.questions.endings import WINNER
 from markovgames.questions.posing.request import Request
-from markovgames.questions.simulation.simulate import EXPLORING_SECONDS, Run, simulate
+from markovgames.questions.simulation.simulate import Run, simulate, worth_exploring
 from markovgames.questions.simulation.summary import Simulation
 from markovgames.reports import wording
 from markovgames.reports.histogram import Listed
@@ -76,9 +75,9 @@ def command(
 def _play(subject: Subject, settings: Mapping[str, Any]) -> Simulation:
     options, policy = subject.options, subject.options.get("policy")
     needs_best_play = options.keys() & {"minimize", "maximize"} or isinstance(policy, tuple)
-    if not needs_best_play and _is_large(subject):
-        target = subject.unexplored(options.get("target", ()), "target")
-        avoid = subject.unexplored(options.get("avoid", ()), AVOIDED)
+    if not needs_best_play and _is_large(subject, settings["games"]):
+        target = subject.unexplored("target", "target")
+        avoid = subject.unexplored("avoid", AVOIDED)
         request = Request(subject.model, subject.start, target, avoid=avoid)
         with contextlib.suppress(OpenChoiceError):  # best play needs all the states after all
             return Run.checked(request, policy, **settings).on_large_game()
@@ -96,13 +95,13 @@ def _play(subject: Subject, settings: Mapping[str, Any]) -> Simulation:
     return simulate(chain, **where, **settings)
 
 
-def _is_large(subject: Subject) -> bool:
+def _is_large(subject: Subject, games: int) -> bool:
     """Whether exploring takes longer than is worth it."""
     if not is_rules(subject.model):
         return False
     try:
-        with budget.deadline(math.inf if subject.needs_all_states else EXPLORING_SECONDS):
-            subject.chain  # noqa: B018 (which is kept)
+        with budget.limits(max_states=None if subject.needs_all_states else worth_exploring(games)):
+            subject.explore()
     except LimitError:
         return True
     return False
@@ -131,7 +130,8 @@ def _record(played: Simulation, measures: Counts) -> dict[str, object]:
     def named(counts: Mapping[Hashable, int]) -> dict[str, int]:
         return dict(zip(output.keys(list(counts)), counts.values()))
 
-    record = {name: getattr(played, name) for name in ("games", "seed", "mean", "unfinished")}
+    names = ("games", "seed", "mean", "unfinished", "cut_off")
+    record = {name: getattr(played, name) for name in names}
     record |= {
         "confidence_interval": played.confidence_interval(),
         "endings": named(played.endings),
@@ -139,28 +139,22 @@ def _record(played: Simulation, measures: Counts) -> dict[str, object]:
     if measures:
         record["measures"] = {name: named(counts) for name, counts in measures.items()}
     if played.rewards:
-        record["mean_rewards"] = {k: _mean(v[played.finished]) for k, v in played.rewards.items()}
+        record["mean_rewards"] = {
+            name: math.nan if _is_incomplete(played) else float(totals.mean())
+            for name, totals in played.rewards.items()
+        }
     return record
 
 
 def _rows(played: Simulation, measures: Counts) -> Iterator[tuple[str, str]]:
     how = "" if played.explored else ", played straight from the rules"
     yield "games", f"{played.games:,} (seed {played.seed}){how}"
-    yield "mean length", _number(played.mean) if len(played.times) else "none finished"
-    if len(played.times):
-        yield "95% interval", " to ".join(map(_number, played.confidence_interval()))
-    elsewhere = sum(played.endings.values()) - len(played.times)
-    why = f"limit {played.max_steps:,} moves"
-    if elsewhere:
-        why = (
-            f"{elsewhere:,} stopped elsewhere, {played.unfinished - elsewhere:,} trapped or cut off"
-        )
-    yield "unfinished", f"{played.unfinished:,} ({why})"
-    for name, totals in played.rewards.items() if len(played.times) else ():
-        values, counts = np.unique(totals[played.finished], return_counts=True)
+    yield from _length(played)
+    for name, totals in played.rewards.items() if not _is_incomplete(played) else ():
+        values, counts = np.unique(totals, return_counts=True)
         yield from _summary(name, dict(zip(values.tolist(), counts.tolist())))
     for name, games in measures.items():
-        if name != WINNER and is_an_amount(games):
+        if name != WINNER and is_an_amount(games) and not _is_incomplete(played):
             yield from _summary(name, games)
         else:
             labels = [f"{wording.words(name)}: {value_label(name, value)}" for value in games]
@@ -168,6 +162,32 @@ def _rows(played: Simulation, measures: Counts) -> Iterator[tuple[str, str]]:
     if not measures:
         labels = [f"ended in {wording.full_label(state)}" for state in played.endings]
         yield from _commonest(labels, played.endings, "ended elsewhere", played.games)
+
+
+def _length(played: Simulation) -> Iterator[tuple[str, str]]:
+    elsewhere = sum(played.endings.values()) - len(played.times)
+    trapped = played.unfinished - elsewhere - played.cut_off
+    reasons = {
+        "stopped elsewhere": elsewhere,
+        "trapped": trapped,
+        f"cut off after {played.max_steps:,} moves": played.cut_off,
+    }
+    if not played.unfinished:
+        yield "mean length", _number(played.mean)
+        yield "95% interval", " to ".join(map(_number, played.confidence_interval()))
+    elif math.isnan(played.mean):
+        yield "mean length", "unknown, as the longest games were cut off; raise --max-steps"
+    else:
+        yield "mean length", "infinite, as some games never get there"
+        if len(played.times) and not played.cut_off:
+            yield "of those that do", _number(played.times.mean())
+    why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+    yield "unfinished", f"{played.unfinished:,} ({why or f'limit {played.max_steps:,} moves'})"
+
+
+def _is_incomplete(played: Simulation) -> bool:
+    """Whether some games never stopped, so that averages over the others would be biased."""
+    return sum(played.endings.values()) < played.games
 
 
 def _summary(name: str, counts: Mapping[Hashable, int]) -> Iterator[tuple[str, str]]:
@@ -184,10 +204,6 @@ def _commonest(
     if others := rows[SHOWN_ENDINGS:]:
         rows[SHOWN_ENDINGS:] = [(rest, sum(count for _, count in others))]
     return [(name, f"{count:,} ({wording.plain_chance(count / games)})") for name, count in rows]
-
-
-def _mean(totals: Reals) -> float:
-    return float(totals.mean()) if len(totals) else math.nan
 
 
 def _number(value: object) -> str:

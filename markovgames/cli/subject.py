@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import default_start, is_rules, starts_in
+from markovgames.chains.models import States, default_start, is_rules, starts_in
 from markovgames.cli.conditions import AVOIDED, Condition, Measures
 from markovgames.cli.typed_states import fields_of, read_start, read_state, with_chance
 from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
 from markovgames.questions.posing import slips
-from markovgames.questions.posing.selection import mask_of
+from markovgames.questions.posing.selection import mask_of, predicate
+from markovgames.questions.posing.where import where
 from markovgames.questions.table import find_question
 from markovgames.reports.wording import label
 from markovgames.rules.blame import blaming
@@ -64,8 +65,8 @@ class Subject:
             keywords |= {"start": self.start, "target": stops.__contains__ if stops else None}
         return replace(Inquiry.of(self.model, keywords), main_question=self.main_question)
 
-    @property
-    def chain(self) -> Chain:
+    def explore(self) -> Chain:
+        """The model's chain, which is kept."""
         return self._exploring.chain
 
     @cached_property
@@ -74,10 +75,10 @@ class Subject:
         if not (texts := self.options.get("start")):
             return None
         if len(texts) == 1 and not self._has_chances(texts[0]):
-            return self._start_state(texts[0])
+            return self._any_state(texts[0])
         chances: dict[State, str] = {}
         for text, chance in map(with_chance, texts if len(texts) > 1 else texts[0].split(",")):
-            if (state := self._start_state(text)) in chances:
+            if (state := self._any_state(text)) in chances:
                 raise MarkovGamesError(f"the start {show(text)} is given twice")
             chances[state] = chance
         return chances
@@ -88,27 +89,24 @@ class Subject:
         conditions = map(self._measures.condition, self.options.get("target", ()))
         return any(each and not (each.endings_only or each.is_field) for each in conditions)
 
-    def unexplored(self, texts: Sequence[str], role: str) -> Callable[[State], bool] | None:
-        """Like `states`, as a predicate that takes no exploring. A target's `measure=value` then
-        means endings only."""
-        game = self.model
-        assert isinstance(game, Game)
-        for text in texts:
+    def unexplored(self, option: str, role: str) -> States:
+        """Like `states`, in a form that takes no exploring. A target's `measure=value` then means
+        endings only."""
+        named, midway = list[object](), list[Condition]()
+        for text in self.options.get(option, ()):
             self._measures.refuse_misspelt(text)
-        conditions = [each for each in map(self._measures.condition, texts) if each]
-        parts = [part.strip() for text in texts for part in text.split(",")]
-        named = {*self._as_states(texts), *parts}
-        if type(self._example) is int:  # "3,4" then means two states, and not a pair
-            named.update(self._as_states(parts))
-
-        def meets(condition: Condition, state: State) -> bool:
-            applies = condition.applies_midway(role) or game.is_over(state)
-            return applies and condition.holds(state)
-
-        def is_named(state: State) -> bool:
-            return state in named or any(meets(each, state) for each in conditions)
-
-        return is_named if texts else None
+            if (condition := self._measures.condition(text)) is None:
+                parts = text.split(",") if type(self._example) is int else [text]
+                named += map(self._any_state, parts)
+            elif condition.applies_midway(role):
+                midway.append(condition)
+            else:
+                named.append(where(**{condition.name: condition.value}))
+        if not midway:
+            return named or None
+        assert isinstance(self.model, Game)
+        is_named = predicate(named, self.model)
+        return lambda state: is_named(state) or any(each.holds(state) for each in midway)
 
     def states(self, texts: Sequence[str], role: str) -> list[State]:
         """The states that options name, one by one or as `measure=value`."""
@@ -116,7 +114,7 @@ class Subject:
 
     def state(self, text: str, role: str = "state") -> State:
         """The state or label that is typed so: as text, as a Python literal, or as printed."""
-        chain = self.chain
+        chain = self.explore()
         for candidate in (text, self._read(text)):
             if (number := chain.find(candidate)) is not None:
                 return chain.states[number]
@@ -132,7 +130,7 @@ class Subject:
     def _example(self) -> State:
         """A state that shows what the others look like."""
         if not isinstance(self.model, Game) or not is_rules(self.model):
-            return self.chain.states[0]
+            return self.explore().states[0]
         return starts_in(default_start(self.model))[0]
 
     @cached_property
@@ -152,10 +150,11 @@ class Subject:
         if not _CHANCES.fullmatch(text.replace(" ", "")):
             return False
         return text.partition("=")[0].strip() not in fields_of(self._example) and (
-            is_rules(self.model) or self.chain.find(text) is None
+            is_rules(self.model) or self.explore().find(text) is None
         )
 
-    def _start_state(self, text: str) -> State:
+    def _any_state(self, text: str) -> State:
+        """Of rules, a state whether play reaches it or not."""
         if not is_rules(self.model):
             return self.state(text, "start")
         assert isinstance(self.model, Game)
@@ -163,13 +162,15 @@ class Subject:
         fields = fields_of(self._example)
         if fields and (type(state) is tuple or (state == text and "=" in text)):
             raise MarkovGamesError(
-                f"cannot read the start {show(text)}: a state has the fields {', '.join(fields)}, "
+                f"cannot read the state {show(text)}: a state has the fields {', '.join(fields)}, "
                 f"as in {label(self._example)}"
             )
         return state
 
     def _several(self, text: str, role: str) -> list[State]:
-        chain = self.chain  # here, so that an error in exploring is not taken for an unknown state
+        chain = (
+            self.explore()
+        )  # here, so that an error in exploring is not taken for an unknown state
         condition = self._measures.condition(text)
         if condition and chain.find(text) is None:
             found = self._meeting(condition, condition.applies_midway(role))
@@ -188,7 +189,7 @@ class Subject:
             return [self.state(text, role)]
         self._measures.refuse_misspelt(text)
         try:
-            mask_of(self.chain, [self._read(text)], role, self.model)
+            mask_of(self.explore(), [self._read(text)], role, self.model)
         except UnknownStateError as slip:
             advice = re.sub(r"pass mg\.where\((\w+)=.*", r"write \1=VALUE", str(slip))
             raise UnknownStateError(advice) from None
@@ -208,11 +209,11 @@ class Subject:
         """The states that a condition can be asked of."""
         if condition.endings_only:
             return self._endings
-        return (state for state in self.chain.states if type(state) is not After)
+        return (state for state in self.explore().states if type(state) is not After)
 
     @cached_property
     def _endings(self) -> list[State]:
-        stops = states_at(self.chain.states, self.chain.terminal.nonzero()[0])
+        stops = states_at(self.explore().states, self.explore().terminal.nonzero()[0])
         return list(filter(self._exploring.is_ending, stops))
 
     def _meeting(self, condition: Condition, anywhere: bool) -> list[State]:

@@ -25,6 +25,11 @@ class Point:
             named numbers, a dict with a result for each. None if the point failed.
         error: Why the point failed, or None.
         question: The name of the question that was answered.
+
+    >>> import markovgames as mg
+    >>> (point,) = mg.sweep("coupon_collector", {"kinds": 2}, workers=0)
+    >>> point.parameters, point.value, point.question
+    ({'kinds': 2}, 3.0, 'expected_time')
     """
 
     parameters: Mapping[str, Any]
@@ -54,7 +59,13 @@ class Point:
 
 
 class Sweep(list[Point]):
-    """The points of a sweep, in the order of its grid."""
+    """The points of a sweep, in the order of its grid.
+
+    >>> import markovgames as mg
+    >>> points = mg.sweep("coupon_collector", {"kinds": [1, 2]}, question=["mean"], workers=0)
+    >>> points.names, points.columns, points[1].value
+    (['kinds'], ['mean'], {'mean': 3.0})
+    """
 
     @property
     def names(self) -> list[str]:

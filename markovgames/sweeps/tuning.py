@@ -43,6 +43,10 @@ class Tuning:
         game: The game with that value.
         result: The question's `Result` for that game.
         tried: The answer at every value that was tried, in the order of the values.
+
+    >>> tuned = tune("coupon_collector", "kinds", (1, 3), to=3)
+    >>> tuned.value, tuned.game.kinds, tuned.result.value
+    (2, 2, 3.0)
     """
 
     parameter: str

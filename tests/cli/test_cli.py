@@ -163,3 +163,18 @@ def test_a_small_game_loads_no_compiler():
         "sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+def test_games_that_are_cut_off_leave_no_mean(run):
+    line = "simulate gacha --max-steps 20 --games 200 --seed 1"
+    printed = " ".join(run(line).stdout.split())
+    assert "mean length unknown, as the longest games were cut off" in printed
+    assert ": mean" not in printed
+    record = json.loads(run(line, "--json").stdout)
+    assert (record["mean"], record["cut_off"]) == ("nan", record["unfinished"])
+
+
+def test_a_large_game_refuses_a_misspelt_target_too(run):
+    line = "simulate risk attackers=12 defenders=30 --max-states 100 --games 3 --seed 1 --target"
+    assert "straight from the rules" in run(line, "winner=attacker").stdout
+    assert run(line, "attaker").exit_code == 2

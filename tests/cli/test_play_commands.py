@@ -121,7 +121,7 @@ def test_random_play_within_a_horizon_and_stopped_midway(printed):
     assert "probability 1/4 " in printed(f"solve {line} --horizon 1 --target winner=0 --exact")
     assert "winner: undecided 1/2" in printed(f"solve {line} --avoid waiting --by winner --exact")
     played = printed(f"simulate {line} --avoid waiting --seed 1")
-    assert "ended in waiting" in played and "winner" not in played and " 0 trapped" in played
+    assert "ended in waiting" in played and "winner" not in played and "trapped" not in played
 
 
 def test_play_within_a_horizon_is_reported_by_a_measure_and_given_an_ending(run):

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from fractions import Fraction as F
@@ -322,3 +323,14 @@ def test_a_question_under_best_play():
 def test_a_list_of_dice_with_their_own_faces():
     grid = parse_grid(type(mg.load("snakes")), ["die=d{1,1,3},d4"])
     assert [dict(die) for die in grid["die"]] == [dict(mg.d([1, 1, 3])), dict(mg.d(4))]
+
+
+def test_a_warning_is_given_once_with_the_first_point_that_had_it():
+    def wary(game):
+        if game.kinds > 1:
+            warnings.warn("so many", stacklevel=1)
+        return game.kinds
+
+    with pytest.warns(UserWarning, match="^at kinds=2 and 1 other point: so many$") as caught:
+        mg.sweep("coupon_collector", {"kinds": [1, 2, 3]}, question=wary, workers=0)
+    assert len(caught) == 1
