@@ -3,13 +3,13 @@
 import contextlib
 import contextvars
 import functools
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from markovgames import progress
 from markovgames.arrays import Array
+from markovgames.processes import cores
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
@@ -23,7 +23,7 @@ def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> l
 
     After an error or Ctrl-C no further item is begun, and those under way are abandoned.
     """
-    if len(items) < 2 or not _has_second_core():
+    if len(items) < 2 or cores() == 1:
         return [function(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
@@ -44,7 +44,7 @@ def clearing(*arrays: Array) -> Iterator[None]:
     The system hands out memory when it is first written to, which in a virtual machine can take
     as long as the work that fills it. This spares a later block that wait.
     """
-    if not any(map(len, arrays)) or not _has_second_core():
+    if not any(map(len, arrays)) or cores() == 1:
         yield
         return
     from concurrent.futures import ThreadPoolExecutor
@@ -53,11 +53,6 @@ def clearing(*arrays: Array) -> Iterator[None]:
         for array in arrays:
             other.submit(array.fill, 0)
         yield
-
-
-def _has_second_core() -> bool:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores != 1
 
 
 _lock = threading.Lock()

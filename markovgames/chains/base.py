@@ -79,6 +79,7 @@ class BaseChain:
     # Made by `explore`: as for the game itself, a state that it lacks is one never reached.
     explored: bool = False
     exploration: Exploration | None = None  # how it was made, if from rules
+    time_unit: str = "turn"  # what one unit of time is called
 
     def __post_init__(self) -> None:
         if type(self.states) in (tuple, list):

@@ -2,27 +2,33 @@
 
 import math
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Mapping, ValuesView
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from markovgames import budget
-from markovgames.arrays import Mask
+from markovgames.chains import determinism
 from markovgames.chains.chain import Chain
 from markovgames.chains.from_graph import from_graph
 from markovgames.chains.from_rules import explore_rules
+from markovgames.chains.payoffs import payoffs
+from markovgames.chains.plain import Stop
 from markovgames.errors import MarkovGamesError, show
-from markovgames.numbers.reading import read_number, spell, to_float
-from markovgames.rules.blame import blame, blaming
-from markovgames.rules.game import Game, has_payoff, has_rules, prepare
+from markovgames.numbers.reading import read_number, to_float
+from markovgames.rules.blame import blaming
+from markovgames.rules.game import (
+    Game,
+    graph_of_rules,
+    has_payoff,
+    has_rules,
+    prepare,
+    time_unit_of,
+)
 from markovgames.rules.measures import measures_of
-from markovgames.rules.states import After, State, is_hashable, states_at
-from markovgames.spaces import determinism, guards
-from markovgames.spaces.endings import payoffs
-from markovgames.spaces.exploration import SMALL, Exploration
+from markovgames.rules.states import State, is_hashable
+from markovgames.spaces import guards
+from markovgames.spaces.determinism import generator_states
+from markovgames.spaces.exploration import Exploration
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -77,15 +83,8 @@ def explore(game: Model, start: State = None, *, trace: bool = True) -> Chain:
 
 
 def how_explored(game: Game, chain: Chain) -> Exploration | None:
-    """How `chain` was explored from the game's rules, or None if the game is a graph.
-
-    A game that is too small for tracing is tried, to find what would keep it from being traced.
-    """
-    if chain.exploration is None or chain.exploration.reason != SMALL:
-        return chain.exploration
-    from markovgames.spaces.pacing import audition
-
-    return audition(game, chain.states)
+    """How `chain` was explored from the game's rules, or None if the game is a graph."""
+    return chain.exploration
 
 
 def starts_in(start: State) -> list[State]:
@@ -94,21 +93,28 @@ def starts_in(start: State) -> list[State]:
 
 
 def as_chain(
-    model: Model, start: State = None, stop: States = None, *, trace: bool = True
+    model: Model,
+    start: State = None,
+    stop: Stop = None,
+    *,
+    trace: bool = True,
+    expand: int | None = None,
 ) -> Chain:
     """The model's chain. Rules are explored from `start`, and no further than `stop`.
 
     If `start` is a dict of state to chance, its keys are the first states of the chain.
+    `expand` cuts exploring short, as `explore_rules` says.
     """
     if isinstance(model, Chain):
         return model
     if isinstance(model, Game):
         prepare(model)
         chain = (
-            _from_rules(model, start, stop, trace) if has_rules(model) else _from_own_graph(model)
+            _from_rules(model, start, stop, trace, expand)
+            if has_rules(model)
+            else _from_own_graph(model)
         )
-        measures = measures_of(model)
-        return replace(chain, measures=measures) if measures else chain
+        return replace(chain, measures=measures_of(model), time_unit=time_unit_of(model))
     networkx = sys.modules.get("networkx")
     if networkx and isinstance(model, networkx.Graph):
         return from_graph(model)
@@ -120,19 +126,24 @@ def as_chain(
     )
 
 
-def _from_rules(game: Game, start: State, stop: States, trace: bool) -> Chain:
-    most = _most_states(game, whole=start is None and stop is None)
+@graph_of_rules.register(Game)
+def _(game: Game) -> "nx.DiGraph":
+    return _from_rules(game, None, None, True, None).graph()
+
+
+def _from_rules(game: Game, start: State, stop: Stop, trace: bool, expand: int | None) -> Chain:
+    most = _most_states(game, whole=start is None and stop is None and expand is None)
     if start is None and not _is_chances(start := default_start(game)):
         starts = [start]  # if it is a dict, it was meant as one state, which is an error
     else:
         starts = starts_in(start)
     if not starts:
         raise MarkovGamesError("start is empty; give a state, or a dict of state to chance")
-    before, stops = determinism.generator_states(), None if stop is None else predicate(stop)
+    before = generator_states()
     with budget.limits(max_states=most):
-        chain = explore_rules(game, starts, stops, pays=has_payoff(game), trace=trace)
-    if determinism.generator_states() != before:  # or another thread drew, so make sure
-        determinism.probe(game, starts[0], stops)
+        chain = explore_rules(game, starts, stop, trace=trace, expand=expand)
+    if generator_states() != before:  # or another thread drew, so make sure
+        determinism.probe(game, starts[0], stop)
     return chain if starts[0] is start else replace(chain, start=dict(start))
 
 
@@ -163,67 +174,3 @@ def _from_own_graph(game: Game) -> Chain:
     if chain.payoff is None and not chain.seat_payoffs and has_payoff(game):
         chain = replace(chain, **payoffs(game, chain))
     return chain if start is None else replace(chain, start=start)
-
-
-def predicate(states: States) -> Callable[[State], object]:
-    if callable(states):
-        return states
-    if isinstance(states, range | Iterator | ValuesView):  # as one state, no game reaches these
-        name = str(states) if isinstance(states, range) else "..."
-        raise MarkovGamesError(f"for the states in {show(states, 60)}, pass set({name})")
-    try:
-        return (set(states) if isinstance(states, set | list) else {states}).__contains__
-    except TypeError:
-        raise MarkovGamesError(
-            f"{show(states)} is not a state, a set or list of states, or a predicate"
-        ) from None
-
-
-def select(
-    chain: Chain, states: States, role: str, lenient: bool, among: Mask | None = None
-) -> Mask:
-    """A mask of the named states. If `lenient`, a state that the chain lacks is no error.
-
-    A predicate is asked only about the states in `among`, and never about an `After`.
-    """
-    mask = np.zeros(len(chain), bool)
-    if callable(states):
-        state = None
-        try:
-            numbers = np.arange(len(chain)) if among is None else np.flatnonzero(among)
-            answers = []
-            for state in states_at(chain.states, numbers):
-                answers.append(type(state) is not After and bool(states(state)))
-            mask[numbers] = answers
-        except Exception as error:
-            raise blame(error, f"the {role} predicate failed in state {show(state)}") from error
-        return mask
-    predicate(states)
-    named = list(states) if isinstance(states, set | list) else [states]
-    numbered = chain.states == range(len(chain)) and set(map(type, named)) == {int}
-    if numbered and min(named) >= 0 and max(named) < len(chain):
-        mask[named] = True
-        return mask
-    found = list(map(chain.find, named))
-    mask[[number for number in found if number is not None]] = True
-    for state in [state for state, number in zip(named, found) if number is None]:
-        if state in chain.labels:
-            mask[[chain.index(each) for each in chain.labels[state]]] = True
-        elif not (lenient or chain.explored):
-            chain.index(state, role)
-        elif hint := _meant(chain, state):
-            warnings.warn(f"the rules never reach the {role} {show(state)}; {hint}", stacklevel=4)
-    return mask
-
-
-def _meant(chain: Chain, missing: State) -> str:
-    """A state that rules never reach is no error, but may be a slip for one that they do."""
-    parts = missing if isinstance(missing, tuple | frozenset) else ()
-    if parts and all(chain.find(part) is not None for part in parts):
-        return "it is one state, and a set or a list is several"
-    if len(chain) <= 100_000 and isinstance(missing, str | int):
-        spelling = "".join(spell(missing).casefold().split())
-        for state in chain.states:
-            if "".join(show(state).strip("'").casefold().split()) == spelling:
-                return f"did you mean {show(state)}?"
-    return ""

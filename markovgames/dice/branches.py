@@ -1,6 +1,7 @@
 """Dice whose faces lead on to more of a game's step: to a move, a choice or further outcomes."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, Protocol, Self, TypeAlias
 
 Outcome: TypeAlias = Any  # what a die shows: a number, a tuple, or anything else hashable
 
@@ -22,6 +23,12 @@ class Branch(Step):
 
     def __repr__(self) -> str:
         return f"<after {', '.join(map(repr, self.rolls))}: {self.step!r}>"
+
+
+class LaterRoll(Protocol):
+    """A step that ends in an outcome as a roll does, but only once it has been played."""
+
+    def map(self, function: Callable[[Outcome], object]) -> Self: ...
 
 
 def is_step(value: object) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from markovgames.dice import notation, pools
 from markovgames.dice.arguments import read_count, read_keep, read_weight
-from markovgames.dice.branches import Branch, Outcome, is_step
+from markovgames.dice.branches import Branch, LaterRoll, Outcome, is_step
 from markovgames.dice.distribution import Distribution
 from markovgames.dice.pools import MAX_DEPTH, MAX_DICE, MAX_OUTCOMES, Meter, Weights
 from markovgames.errors import MarkovGamesError, show
@@ -199,8 +199,10 @@ class Die(Distribution):
     def pool(self, count: int, *, highest: int | None = None, lowest: int | None = None) -> "Die":
         """`count` rolls as an ascending tuple, or only the `highest` or `lowest` few of them.
 
+        If the faces have no order, the tuple follows that in which they were listed.
+
         Raises:
-            MarkovGamesError: If both are given, or the faces have no order.
+            MarkovGamesError: If both are given, or one is and the faces have no order.
             LimitError: If there would be more than a million outcomes.
 
         >>> len(d(6).pool(10))
@@ -212,6 +214,32 @@ class Die(Distribution):
         return self._pool(
             pools.kept, read_count(count), read_keep(keep), highest is not None, False
         )
+
+    def keep_and_reroll(self, count: int, rolls: int = 3, player: int = 0) -> LaterRoll:
+        """The subgame of rolling `count` dice, and keeping any of them before each further roll.
+
+        A decision is made in `After(state, (dice, rerolls_left))`, and an action is the tuple kept.
+
+        Args:
+            count: How many dice there are.
+            rolls: How often they may be rolled, the first time included.
+            player: The seat of the player who decides.
+
+        Returns:
+            A step. Its ending is the dice as `pool` gives them, and `.map` says what follows.
+
+        >>> import markovgames as mg
+        >>> class High(mg.Game):
+        ...     start = "rolling"
+        ...     def is_over(self, state): return state != "rolling"
+        ...     def payoff(self, total): return total
+        ...     def step(self, state): return d(6).keep_and_reroll(2, rolls=2).map(sum)
+        >>> play = mg.optimal_play(High(), exact=True)
+        >>> play.value, play.policy[mg.After("rolling", ((2, 5), 1))]
+        (Fraction(17, 2), (5,))
+        """
+        rolls = whole_number("rolls", rolls, 1, MAX_DEPTH)
+        return subgame_of_rerolls(self, read_count(count), rolls, player)
 
     def highest(self, count: int, keep: int = 1) -> "Die":
         """The die of the sum of the highest `keep` of `count` rolls.
@@ -228,6 +256,19 @@ class Die(Distribution):
         Fraction(1, 400)
         """
         return self._pool(pools.kept, read_count(count), read_keep(keep), False, True)
+
+    def count(self, count: int, faces: object) -> "Die":
+        """The die of how many of `count` rolls succeed.
+
+        Args:
+            count: How many dice are rolled.
+            faces: Those that succeed: one face, a set, list or range of them, or a predicate.
+
+        >>> d(10).count(5, [7, 8, 9, 10]).mean()
+        Fraction(2, 1)
+        """
+        hits = self._select(faces)
+        return Die._of(pools.successes(self._weights, read_count(count), hits, Meter()))
 
     def __rmatmul__(self, count: Any) -> "Die":
         """`3 @ die` is the sum of three rolls, and `d(4) @ die` that of one to four."""
@@ -344,6 +385,12 @@ class _Equality(Die):
 
     def __bool__(self) -> bool:
         return self.truth
+
+
+@functools.singledispatch
+def subgame_of_rerolls(die: object, count: int, rolls: int, player: int) -> LaterRoll:
+    """Games are built on dice, so it is `rules.rerolls` that registers this for a `Die`."""
+    raise NotImplementedError
 
 
 def _in_order(die: Weights, count: int, meter: Meter) -> Weights:

@@ -1,9 +1,11 @@
 """Rolling several dice, on tables of outcome to whole-number weight, within a size limit."""
 
+import contextlib
 import math
 import operator
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from itertools import pairwise
 from numbers import Rational
 from typing import TypeAlias
 
@@ -44,11 +46,21 @@ def bits_of(die: Weights) -> int:
     return sum(die.values()).bit_length()
 
 
-def ordered(die: Iterable[Outcome], reverse: bool = False) -> list[Outcome]:
+def ordered(die: Iterable[Outcome]) -> list[Outcome]:
     try:
-        return sorted(die, reverse=reverse)
+        return sorted(die)
     except TypeError as error:
         raise MarkovGamesError(f"these faces have no order: {error}") from None
+
+
+def pool_order(die: Iterable[Outcome]) -> list[Outcome]:
+    """The faces ascending or, if they have no order, as they were listed."""
+    faces = list(die)
+    with contextlib.suppress(TypeError):
+        ascending = sorted(faces)
+        if all(a < b for a, b in pairwise(ascending)):  # sets can be compared, but not sorted
+            return ascending
+    return faces
 
 
 def divide(a: Outcome, b: Outcome) -> Outcome:
@@ -89,6 +101,13 @@ def total(die: Weights, count: int, meter: Meter) -> Weights:
     for _ in range(count - 1):
         result = combine(result, die, operator.add, meter)
     return result
+
+
+def successes(die: Weights, count: int, hits: set[Outcome], meter: Meter) -> Weights:
+    """How many of `count` rolls show one of the faces in `hits`."""
+    hit = sum(die[face] for face in hits)
+    one = {0: sum(die.values()) - hit, 1: hit}
+    return total({number: weight for number, weight in one.items() if weight}, count, meter)
 
 
 def _dense(die: Weights) -> bool:
@@ -154,7 +173,8 @@ def kept(die: Weights, count: int, keep: int, highest: bool, summed: bool, meter
     meter.charge(len(die) * keep * keep / 2, bits)
     partial: list[Weights] = [{0 if summed else (): 1}] + [{} for _ in range(keep - 1)]
     result: Weights = {}
-    for face in ordered(die, reverse=highest):
+    ascending = pool_order(die) if keep == count else ordered(die)
+    for face in reversed(ascending) if highest else ascending:
         weight = die[face]
         worse -= weight
         steps = sum((len(each) + 4) * (keep - j) for j, each in enumerate(partial) if each)

@@ -11,6 +11,7 @@ import numpy as np
 
 from markovgames.arrays import Array, csr
 from markovgames.chains.chain import Chain
+from markovgames.chains.determinism import NondeterminismError, probe, require_same
 from markovgames.chains.models import as_chain, default_start, is_rules
 from markovgames.dice import Die
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, show
@@ -23,7 +24,6 @@ from markovgames.questions.table import QUESTIONS
 from markovgames.rules.game import Game, OwnSolver, own_solvers
 from markovgames.solvers.graph.structure import ENDLESS, LEAVES, analyse, distances
 from markovgames.solvers.linear.system import RTOL
-from markovgames.spaces.determinism import NondeterminismError, probe, require_same
 
 MAX_EXACT_STATES = 1000
 MODULUS = 2**61 - 1

@@ -1,6 +1,7 @@
 """Finding games: entry points, loaded only when asked for, and loose Python files."""
 
 import inspect
+import os
 from importlib import metadata
 from pathlib import Path
 
@@ -28,6 +29,12 @@ def registered() -> dict[str, list[metadata.EntryPoint]]:
 
 def is_python_file(name: str) -> bool:
     return name.lower().endswith(".py") or name.rpartition(":")[0].lower().endswith(".py")
+
+
+def is_game(name: str) -> bool:
+    """Whether a model's name is that of a game, and not of a data file."""
+    looks_like_file = os.path.isfile(name) or any(mark in name for mark in "./\\")
+    return is_python_file(name) or not looks_like_file or name in registered()
 
 
 def game_class(name: str) -> type[Game]:

@@ -1,1 +1,3 @@
-"""What a user writes: games, their steps and their measures, and the tracing of those."""
+"""What a user writes: games, their steps and their measures, and how those are read."""
+
+from markovgames.rules import rerolls as rerolls  # supplies `Die.keep_and_reroll`

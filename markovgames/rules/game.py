@@ -1,23 +1,21 @@
 """`Game`, and the words that its rules are written in."""
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from markovgames.chains.from_rules import explore_rules
-from markovgames.errors import MarkovGamesError
+from markovgames.errors import MarkovGamesError, show
 from markovgames.rules.states import State
-from markovgames.rules.steps import Choice as Choice
-from markovgames.rules.steps import Move as Move
 
 if TYPE_CHECKING:
     import networkx as nx
 
 ON_USE = "__markovgames_on_use__"  # a function that a game's module may have, for `prepare`
 _RULES = frozenset({"start", "is_over", "step", "graph", "payoff", "default_objective"})
-_NOT_RULES = frozenset({"read_cases", "judge_answer", "report"})
+_NOT_RULES = frozenset({"read_cases", "judge_answer", "report", "time_unit"})
 
 
 class Game:
@@ -34,6 +32,9 @@ class Game:
     Fraction(6, 1)
     """
 
+    time_unit = "turn"
+    """What one unit of time is called in text, plots and pages, such as "roll" or "hour"."""
+
     # `start` has no value here: a dataclass would take one for the default of a field so named.
     if TYPE_CHECKING:
 
@@ -48,9 +49,9 @@ class Game:
         """What may follow a state in which the game is not over.
 
         Returns:
-            A `Die` of next states, a mapping or pairs of next state and probability, a `Move`
-            or several, or a `Choice` among such. Steps nest: `die.map` may give a `Move` or a
-            `Choice` for each roll.
+            A next state, a `Die` of them, a mapping or a list of pairs of next state and
+            probability, a `Move` or a list of them, a `Choice` or `Simultaneous` among such, or
+            a `subgame`. Steps nest: `die.map` may give any of these for each roll.
         """
         raise MarkovGamesError(f"{type(self).__name__} needs is_over and step, or graph")
 
@@ -69,7 +70,7 @@ class Game:
 
     def graph(self) -> "nx.DiGraph":
         """The state graph. Questions bypass it when it comes from `is_over` and `step`."""
-        return explore_rules(self, [getattr(self, "start", None)], pays=has_payoff(self)).graph()
+        return graph_of_rules(self)
 
     def report(self) -> str:
         """Text in the game's own words, which `markovgames solve` adds to its report."""
@@ -83,6 +84,12 @@ class Game:
     def judge_answer(self) -> str:
         """The line that the contest expects for this game."""
         raise MarkovGamesError(f"{type(self).__name__} is not a contest game: no judge_answer")
+
+
+@functools.singledispatch
+def graph_of_rules(game: object) -> "nx.DiGraph":
+    """Exploring is built on rules, so it is `chains.models` that registers this for a `Game`."""
+    raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,15 @@ def has_rules(game: Game) -> bool:
 
 def has_payoff(game: Game) -> bool:
     return type(game).payoff is not Game.payoff
+
+
+def time_unit_of(game: Game) -> str:
+    unit = game.time_unit
+    if not isinstance(unit, str) or not unit.strip():
+        raise MarkovGamesError(
+            f'{type(game).__name__}.time_unit must be a word such as "roll", not {show(unit)}'
+        )
+    return unit
 
 
 def prepare(game: Game) -> None:

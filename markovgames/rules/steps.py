@@ -13,7 +13,6 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import csr
-from markovgames.chains.choices import MAX_SEAT
 from markovgames.dice import Die, is_foreign_die
 from markovgames.dice.branches import Branch, Step, is_step
 from markovgames.errors import MarkovGamesError, UnknownStateError, show
@@ -22,6 +21,10 @@ from markovgames.rules.states import After, State, own_state
 
 if TYPE_CHECKING:
     from markovgames.rules.game import Game
+
+CHANCE = -1  # in place of a player, where nobody decides
+BOTH = -2  # in place of a player, where players 0 and 1 choose at once
+MAX_SEAT = 127
 
 EXPECTED = "a Die, a mapping of state to probability, (state, probability) pairs or Moves"
 
@@ -70,6 +73,23 @@ class Choice(Step):
     actions: Mapping[Any, Any]
 
     __hash__ = object.__hash__  # so that a choice can be a key in a mapping of outcomes
+
+
+@dataclass(slots=True, eq=False)
+class Simultaneous(Step):
+    """A decision that players 0 and 1 make at once, neither seeing the other's action.
+
+    Args:
+        actions: For each pair of player 0's action and player 1's, what follows, in any form that
+            `step` may return. No pair may be missing.
+
+    >>> sides = "heads", "tails"
+    >>> toss = Simultaneous({(a, b): "match" if a == b else "miss" for a in sides for b in sides})
+    >>> toss.actions["heads", "tails"]
+    'miss'
+    """
+
+    actions: Mapping[Any, object]
 
 
 Nested: TypeAlias = dict[After, Any]  # the rest of the step, for each state in the middle of one

@@ -16,11 +16,13 @@ class Exploration:
         paths: How many paths through the rules were traced; 0 for plain Python.
         reason: Why the rules ran in plain Python.
         site: The file and the number of the user's line that is the cause, if one is.
+        expanded: If exploring was cut short, how many states were read. The others come last.
     """
 
     paths: int = 0
     reason: str = ""
     site: tuple[str, int] | None = None
+    expanded: int | None = None
 
     @property
     def traced(self) -> bool:

@@ -10,6 +10,7 @@ from markovgames.rules.states import State
 
 PLAY_INSTEAD = "mg.simulate (markovgames simulate) plays a game without exploring it"
 LARGE_STATE = 16_384  # as `size_of` counts
+MOST_POSITIONS = 500_000  # within one step, unless max_states is given
 _PART = 8
 _MOST_COUNTED = 2**26
 
@@ -63,6 +64,31 @@ class GrowthWatch:
                 raise endless_growth(state)
             if size > LARGE_STATE and self._first_large is None:
                 self._first_large = size
+
+
+class StepWatch:
+    """Refuses a step that goes on without end, as an endless subgame does."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.due = 8  # the number of positions at which to check next
+        self._growth = GrowthWatch()
+        self._memory: budget.MemoryWatch | None = None
+
+    def check(self, positions: int, latest: State) -> None:
+        most = budget.current().max_states or MOST_POSITIONS
+        if positions > most:
+            raise LimitError(
+                f"the step of state {show(self._state)} passes through more than {most:,.0f} "
+                f"positions, the latest being {show(latest)}; a subgame must have an end, such as "
+                "a cap on its total. If it has, raise the limit with mg.limits(max_states=N) or "
+                "--max-states"
+            )
+        self._growth.check([latest])
+        self.due = positions + min(positions // 8 + 1, 4096)
+        if positions > 2**15:
+            self._memory = self._memory or budget.MemoryWatch(f"the step of {show(self._state)}")
+            self._memory.check()
 
 
 def endless_growth(state: State) -> LimitError:

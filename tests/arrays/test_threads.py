@@ -12,7 +12,7 @@ from markovgames.progress import Progress
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(threads, "_has_second_core", lambda: True)
+    monkeypatch.setattr(threads, "cores", lambda: 2)
 
 
 def test_the_callers_limits_hold():

@@ -54,7 +54,7 @@ def test_every_form_of_step(outcomes):
     ("step", "message"),
     [
         (lambda state: None, "state 0.*but got None"),
-        (lambda state: [1, 2], "state 0 an outcome is 1"),
+        (lambda state: [1, 2], "state 0.* an outcome is 1"),
         (lambda state: [([1], 1)], r"state 0 leads to \[1\], which is not hashable"),
         (
             lambda state: {state + 1: 1 // (state < 3)},
@@ -83,7 +83,7 @@ def test_endless_rules_stop_at_a_limit():
 
 
 def test_unknown_states():
-    assert mg.expected_time(Coin(), target="nowhere").value == math.inf
+    assert mg.expected_time(Coin(), target=99).value == math.inf
     assert mg.expected_time(Coin(), start=1)[-2] == 10
     G = Coin().graph()
     for ask in (

@@ -115,7 +115,7 @@ def test_probabilities():
         1,
         F(1, 3),
     ]
-    assert type(probability("p", 0.1 + 0.2)) is float
+    assert type(probability("p", 0.5**0.5)) is float
     with pytest.raises(mg.MarkovGamesError, match="p must be from 0 to 1"):
         probability("p", 1.5)
 

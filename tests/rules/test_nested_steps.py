@@ -9,9 +9,9 @@ import pytest
 
 import markovgames as mg
 from markovgames.chains.models import as_chain, explore
+from markovgames.rules.game_reader import GameReader
 from markovgames.rules.measures import measure
 from markovgames.rules.states import After
-from markovgames.rules.steps import Rules
 from rule_games import rules
 
 
@@ -89,7 +89,7 @@ def test_every_way_to_nest(step, decision, gold):
     assert mg.expected_time(play.chain).value == 1
     restarted = mg.optimal_play(game, decision, maximize="gold", exact=True)
     assert restarted.value == play[decision] == play.policy[decision]
-    assert isinstance(Rules(game).moves(decision), mg.Choice)
+    assert GameReader(game).level(decision).player == 0
 
 
 def test_a_nested_part_must_sum_to_one_by_itself():

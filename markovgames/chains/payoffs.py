@@ -1,22 +1,20 @@
 """What the endings of an explored game pay."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from markovgames.arrays import csr
+from markovgames.chains.chain import Chain
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
 from markovgames.rules.blame import blame
+from markovgames.rules.game import Game
 from markovgames.rules.states import State, states_at
 
-if TYPE_CHECKING:
-    from markovgames.chains.chain import Chain
-    from markovgames.rules.game import Game
 
-
-def payoffs(game: "Game", chain: "Chain", stopped: bool = False) -> dict[str, Any]:
+def payoffs(game: Game, chain: Chain, stopped: bool = False) -> dict[str, Any]:
     """The chain's field `payoff`, or `seat_payoffs` if the game pays each seat its own amount.
 
     If `stopped`, some of the chain's terminal states are no endings of the game, and pay nothing.
@@ -39,7 +37,7 @@ def payoffs(game: "Game", chain: "Chain", stopped: bool = False) -> dict[str, An
     return {"seat_payoffs": tuple(map(column, zip(*values)))}
 
 
-def _ask(game: "Game", states: Iterable[State], stopped: bool) -> tuple[list[Any], list[int]]:
+def _ask(game: Game, states: Iterable[State], stopped: bool) -> tuple[list[Any], list[int]]:
     """The payoff of each ending, and the positions of the states that are none."""
     values, unfinished, state = [], [], None
     try:
@@ -53,7 +51,7 @@ def _ask(game: "Game", states: Iterable[State], stopped: bool) -> tuple[list[Any
     return values, unfinished
 
 
-def _require_every_seat(chain: "Chain", values: list[object], name: Callable[[int], str]) -> None:
+def _require_every_seat(chain: Chain, values: list[object], name: Callable[[int], str]) -> None:
     lengths = [len(value) if isinstance(value, tuple | list) else 0 for value in values]
     seats = max(*lengths, 1, int(chain.choices.player.max()) + 1 if chain.choices else 0)
     if min(lengths) < seats:
