@@ -2,7 +2,8 @@
 
 sum     = product {("+" | "-") product}
 product = factor {("*" | "//") factor}
-factor  = ("+" | "-") factor | "(" sum ")" | number | [number] "d" faces [reroll] [explode] [keep]
+factor  = ("+" | "-") factor | "(" sum ")" | number | dice
+dice    = [number] "d" faces [reroll] (test | [explode] [keep])
 """
 
 import operator
@@ -23,10 +24,12 @@ _TOKEN = re.compile(r"[0-9]+|kh|kl|dh|dl|ro|//|<=|>=|\S", re.ASCII | re.IGNORECA
 _SUMS = {"+": operator.add, "-": operator.sub}
 _PRODUCTS = {"*": operator.mul, "//": operator.floordiv}
 _TESTS = {"<=": operator.le, ">=": operator.ge, "=": operator.eq}
+_OF_A_TOTAL = 'To compare a total, write d("2d6+1") >= 7'
 _HINTS = {
     "/": "; // divides, rounding down",
-    "<": "; only a reroll takes a comparison, and it is <= or >=",
-    ">": "; only a reroll takes a comparison, and it is <= or >=",
+    "<": "; a comparison is <= or >=",
+    ">": "; a comparison is <= or >=",
+    **dict.fromkeys(_TESTS, f"; a comparison counts plain dice, as in 5d10>=7. {_OF_A_TOTAL}"),
     "r": "; the order is reroll, explode, keep, and each comes once",
     "!": "; the order is reroll, explode, keep, and each comes once",
 }
@@ -124,7 +127,24 @@ class _Parser:
         count = self.number("the number of dice", 0, pools.MAX_DICE) if self.at_number() else 1
         self.require("d", "a number or a die such as 2d6")
         die = self.faces()
-        return self.keep(self.explode(self.reroll(die), max(die)), count)
+        top, die = max(die), self.reroll(die)
+        if self.next in _TESTS:
+            return self.successes(die, count)
+        return self.keep(self.explode(die, top), count)
+
+    def passing(self, die: Weights) -> tuple[set[int], int]:
+        """The faces that pass a comparison, and the number that they are compared with."""
+        test, bound = _TESTS[self.take(*_TESTS) or "="], self.face()
+        return {face for face in die if test(face, bound)}, bound
+
+    def successes(self, die: Weights, count: int) -> Weights:
+        hits, bound = self.passing(die)
+        if count > 1 and bound > max(die):
+            raise MarkovGamesError(
+                f"a comparison counts the dice that pass it, and no face reaches {bound}. "
+                f"{_OF_A_TOTAL}"
+            )
+        return pools.successes(die, count, hits, self.meter)
 
     def faces(self) -> Weights:
         if self.take("f"):
@@ -144,8 +164,7 @@ class _Parser:
     def reroll(self, die: Weights) -> Weights:
         if not (kind := self.take("r", "ro")):
             return die
-        test, bound = _TESTS[self.take(*_TESTS) or "="], self.face()
-        again = {face for face in die if test(face, bound)}
+        again, _ = self.passing(die)
         return pools.rerolled(die, again, 1 if kind == "ro" else None, self.meter)
 
     def explode(self, die: Weights, top: int) -> Weights:
