@@ -12,6 +12,7 @@ from markovgames.cli.options import Command, assignments, limit_options, stack
 from markovgames.errors import MarkovGamesError
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import make, parse_parameters
+from markovgames.questions.asking.inquiry import Keywords
 from markovgames.reports.inquiry import is_game
 from markovgames.rules.game import Game
 
@@ -35,7 +36,7 @@ def model_command(command: Command) -> Command:
     return model_arguments(loaded)
 
 
-def load_model(name: str, words: Sequence[str], reading: Mapping[str, object]) -> Chain | Game:
+def load_model(name: str, words: Sequence[str], reading: Keywords) -> Chain | Game:
     texts = assignments(words)
     if is_game(name):
         game = finding.game_class(name)

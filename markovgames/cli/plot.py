@@ -90,9 +90,10 @@ def _draw(inquiry: Inquiry, question: Question, label: str | None) -> "Axes":
         return draw_policy(inquiry, label)
     if question.name == ANSWERS["endings"]:
         return _draw_endings(inquiry, label)
-    answer = inquiry.ask(question.name, solver="generic")
-    draw = plots.distribution if question.gives == "distribution" else plots.by_state
-    return draw(answer, label=label)
+    if question.gives == "distribution":
+        return plots.distribution(inquiry.distribution(question.name), label=label)
+    ask = inquiry.number if question.gives == "number" else inquiry.mapping
+    return plots.by_state(ask(question.name, solver="generic"), label=label)
 
 
 def _draw_endings(inquiry: Inquiry, label: str | None) -> "Axes":

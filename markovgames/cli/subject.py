@@ -9,14 +9,14 @@ from functools import cached_property, partial
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import States, default_start, is_rules, starts_in
 from markovgames.cli.conditions import AVOIDED, Condition, Measures
-from markovgames.cli.typed_states import fields_of, read_start, read_state, with_chance
+from markovgames.cli.typed_states import read_start, read_state, with_chance
 from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
 from markovgames.questions.posing import slips
 from markovgames.questions.posing.selection import mask_of, predicate
 from markovgames.questions.posing.where import where
 from markovgames.questions.table import find_question
-from markovgames.reports.wording import label
+from markovgames.reports.wording import field_names, full_label
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.rules.measures import measures_of
@@ -136,7 +136,7 @@ class Subject:
     @cached_property
     def _measures(self) -> Measures:
         own = measures_of(self.model) if isinstance(self.model, Game) else self.model.measures
-        return Measures(own, fields_of(self._example))
+        return Measures(own, field_names(type(self._example)))
 
     def _read(self, text: str) -> State:
         return read_state(text, self._example, type(self.model).__module__)
@@ -149,7 +149,7 @@ class Subject:
     def _has_chances(self, text: str) -> bool:
         if not _CHANCES.fullmatch(text.replace(" ", "")):
             return False
-        return text.partition("=")[0].strip() not in fields_of(self._example) and (
+        return text.partition("=")[0].strip() not in field_names(type(self._example)) and (
             is_rules(self.model) or self.explore().find(text) is None
         )
 
@@ -159,11 +159,11 @@ class Subject:
             return self.state(text, "start")
         assert isinstance(self.model, Game)
         state = read_start(text, self.model, self._example)
-        fields = fields_of(self._example)
+        fields = field_names(type(self._example))
         if fields and (type(state) is tuple or (state == text and "=" in text)):
             raise MarkovGamesError(
                 f"cannot read the state {show(text)}: a state has the fields {', '.join(fields)}, "
-                f"as in {label(self._example)}"
+                f"as in {full_label(self._example)}"
             )
         return state
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 
 import click
 
@@ -100,7 +101,7 @@ def command(
 
 
 @contextlib.contextmanager
-def _cluster(address: str | None) -> Iterator[object]:
+def _cluster(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return

@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -43,11 +42,12 @@ def outcomes(
 
 def _on_executor(job: Job, points: Mapping[int, Parameters], executor: Executor) -> Outcomes:
     """A dying worker may take innocent points with it, so what was lost is tried again, singly."""
-    submit: Callable[[Parameters], Future[Outcome]]
-    if type(executor) is ThreadPoolExecutor:
-        submit = partial(executor.submit, job.solve)
-    else:
-        submit = partial(Shipment(job.solve, job.game.__module__).submit, executor)
+    is_here = type(executor) is ThreadPoolExecutor
+    shipment = None if is_here else Shipment(job.solve, job.game.__module__)
+
+    def submit(point: Parameters) -> Future[Outcome]:
+        return shipment.submit(executor, point) if shipment else executor.submit(job.solve, point)
+
     lost: dict[int, Exception] = {}
     yield from _submitted(submit, points, lost)
     if any(isinstance(error, BrokenProcessPool) for error in lost.values()):

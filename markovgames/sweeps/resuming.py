@@ -40,7 +40,7 @@ def resume(journal: Journal, game: type[Game], solve: Solve) -> dict[int, Outcom
             del journal.lines[key]  # a failure of other rules
     keys = [*_sample(current), *stale]
     points = _points(journal, game, keys)
-    files = []
+    files: list[tuple[str, str]] = []
     with contextlib.closing(solve(dict(enumerate(points)))) as finishing:
         for number, outcome in finishing:
             files += outcome.files

@@ -10,6 +10,7 @@ import pytest
 
 import markovgames as mg
 from markovgames.cli.typed_states import read_state
+from markovgames.reports.wording import full_label
 
 FIGHT = """
 from typing import NamedTuple
@@ -70,6 +71,56 @@ def test_a_named_start(solve, text):
 def test_states_of_nested_classes(text):
     state = read_state(text, World(Place(0, 0), Phase.DAY))
     assert (state, state.place.y) == (World(Place(1, 2), Phase.NIGHT), 2)
+
+
+class Card(NamedTuple):
+    open: frozenset
+    upper_total: int
+    fifty: bool
+    dice: tuple = (1, 1)
+
+
+BOXES = frozenset({"ones", "full house", "three-of-a-kind"})
+
+
+@pytest.mark.parametrize(
+    ("text", "changes"),
+    [
+        (
+            "open=ones,full house upper_total=60",
+            {"open": {"ones", "full house"}, "upper_total": 60},
+        ),
+        ("fifty=yes; open={Full_House}", {"open": {"full house"}, "fifty": True}),
+        ("open=three-of-a-kind,fifty=True", {"open": {"three-of-a-kind"}, "fifty": True}),
+        ("open-=ones, full house", {"open": {"three-of-a-kind"}}),
+        ("open+=chance", {"open": BOXES | {"chance"}}),
+        ("open= dice=3", {"open": set(), "dice": (3,)}),
+        ("open={} dice=2,3,4", {"open": set(), "dice": (2, 3, 4)}),
+        ("{ones}, 5, no, (1, 1)", {"open": {"ones"}, "upper_total": 5}),
+    ],
+)
+def test_a_scorecard_as_a_player_types_it(text, changes):
+    start = Card(BOXES, 0, False)
+    assert read_state(text, start) == start._replace(**changes)
+
+
+@pytest.mark.parametrize("text", ["open-=twos", "opne=ones", "upper_total=1 fity=no", "fifty-=1"])
+def test_a_slip_in_a_scorecard_is_no_scorecard(text):
+    assert not isinstance(read_state(text, Card(BOXES, 0, False)), Card)
+
+
+@pytest.mark.parametrize("printed", [repr, full_label])
+@pytest.mark.parametrize(
+    ("state", "example"),
+    [
+        (Card(frozenset({"ones", "full house"}), -3, True, ()), Card(BOXES, 0, False)),
+        (Card(frozenset(), 0, False, (1, 2, 3)), Card(BOXES, 0, False)),
+        ((frozenset({2, 4}), frozenset({(1, 2)})), (frozenset({1}), frozenset())),
+        ((Place(1, 2), Place(3, 4), 0.5), (Place(0, 0), Place(0, 0), 0)),
+    ],
+)
+def test_what_is_printed_can_be_typed(printed, state, example):
+    assert read_state(printed(state), example) == state
 
 
 def test_other_text_is_never_run(tmp_path):
