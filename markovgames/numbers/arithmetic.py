@@ -10,7 +10,7 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from markovgames.errors import FloatRangeError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.floats import SMALLEST_NORMAL, TINY, UNIT
-from markovgames.numbers.reading import intended_fraction, spell, whole_number
+from markovgames.numbers.reading import spell, whole_number
 from markovgames.numbers.residue import Residue
 
 
@@ -27,7 +27,7 @@ class Arithmetic:
     """Arithmetic on objects. Subclasses say what one number is."""
 
     exact = True
-    dtype: Any = object
+    dtype: type = object
     unit = 0.0  # the relative error of one operation
     literal = False  # whether a float means its binary value, or the fraction that it suggests
 
@@ -62,19 +62,9 @@ class Arithmetic:
         return a * b
 
     def column(self, numbers: Numbers, where: Where) -> Vector:
-        codes = np.full(len(numbers), -1) if numbers.codes is None else numbers.codes.copy()
-        table = list(numbers.table)
-        floats = np.flatnonzero(codes < 0)
-        distinct, first, inverse = np.unique(
-            numbers.floats[floats], return_index=True, return_inverse=True
-        )
-        codes[floats] = len(table) + inverse
-        for value, i in zip(distinct.tolist(), floats[first].tolist()):
-            try:
-                table.append(Fraction(value) if self.literal else intended_fraction(value))
-            except ValueError as reason:
-                raise MarkovGamesError(f"{where(i)}, {value!r}, {reason}") from None
-        return objects([self.number(value) for value in table])[codes]
+        values, codes = (numbers if self.literal else numbers.as_meant(where)).distinct()
+        exact = (Fraction(value) if isinstance(value, float) else value for value in values)
+        return objects([self.number(value) for value in exact])[codes]
 
 
 class Floats(Arithmetic):
@@ -181,7 +171,7 @@ class Residues(Arithmetic):
         prime = modulus < 2**4096 and flint.fmpz(modulus).is_probable_prime()
         if modulus >= 2**64 and not prime:
             raise MarkovGamesError("a modulus past 2**64 must be a prime of at most 4096 bits")
-        kind: Any = flint.nmod if prime and modulus < 2**64 else Residue
+        kind: type = flint.nmod if prime and modulus < 2**64 else Residue
         self._residue = lambda value: kind(value % modulus, modulus)
         super().__init__()
 

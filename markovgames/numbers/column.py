@@ -16,12 +16,12 @@ from markovgames.arrays.kernels import read_only
 from markovgames.arrays.threads import in_parallel
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers import Number
-from markovgames.numbers.reading import read_number, to_float
+from markovgames.numbers.reading import intended_fraction, read_number, to_float
 
 Where: TypeAlias = Callable[[int], str]  # describes the entry at an index, for an error message
 _BLOCK, _FOR_TWO_THREADS = 2**16, 2**22  # entries
 # Reading a Fraction's slots runs no Python code; its public methods do.
-_terms: Any = (
+_terms: Callable[[Fraction], tuple[int, int]] = (
     attrgetter("_numerator", "_denominator")
     if hasattr(Fraction(), "_denominator")
     else Fraction.as_integer_ratio
@@ -75,6 +75,24 @@ class Numbers:
             exact = self.codes >= 0
             values[exact] = objects(table)[self.codes[exact]]
         return values.tolist()
+
+    def distinct(self) -> tuple[list[Number], Indices]:
+        """The exact values of the table and then the different floats, and which each entry is."""
+        codes = np.full(len(self), -1) if self.codes is None else self.codes.astype(np.int64)
+        floats, inverse = np.unique(self.floats[codes < 0], return_inverse=True)
+        codes[codes < 0] = len(self.table) + inverse
+        return [*self.table, *floats.tolist()], codes
+
+    def as_meant(self, where: Where) -> "Numbers":
+        """The same column with each float as the decimal or fraction that it stands for."""
+        values, codes = self.distinct()
+        for code in range(len(self.table), len(values)):
+            try:
+                values[code] = intended_fraction(values[code])
+            except ValueError as reason:
+                place = where(int(np.argmax(codes == code)))
+                raise MarkovGamesError(f"{place}, {values[code]!r}, {reason}") from None
+        return Numbers(self.floats, codes, values)
 
     @property
     def formulas(self) -> list[Number]:

@@ -25,6 +25,12 @@ class Inconclusive(Exception):
     """This arithmetic cannot give the answer, and a wider one may. `Retry.read` catches it."""
 
 
+def keeping(limits: budget.Limits) -> contextlib.AbstractContextManager[None]:
+    """For work that is put off: the limits of when it was asked for, unless there are new ones."""
+    is_default = budget.current() == budget.Limits()
+    return budget.limits(**dataclasses.asdict(limits) if is_default else {})
+
+
 class Retry(Generic[Work]):
     """`compute(arithmetic)`, run when first needed, and again in wider arithmetics as needed.
 
@@ -86,9 +92,8 @@ class Retry(Generic[Work]):
 
     @contextlib.contextmanager
     def _active(self) -> Iterator[None]:
-        limits = self._limits if budget.current() == budget.Limits() else budget.current()
         try:
-            with budget.limits(**dataclasses.asdict(limits)), self.arithmetic.active():
+            with keeping(self._limits), self.arithmetic.active():
                 yield
         except ZeroDivisionError:
             if isinstance(self.arithmetic, Residues):

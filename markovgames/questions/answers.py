@@ -22,7 +22,12 @@ Solve: TypeAlias = Callable[[Query, Arithmetic], Values]  # what each question h
 
 
 class Estimate(NamedTuple):
-    """One answer with its bounds, which are None if a game's own solver states none."""
+    """One answer with its bounds, which are None if a game's own solver states none.
+
+    >>> import markovgames as mg
+    >>> mg.expected_time(mg.load("craps"), exact=True).estimate
+    Estimate(value=Fraction(557, 165), error_bound=0.0, absolute_error_bound=0.0)
+    """
 
     value: Number
     error_bound: float | None

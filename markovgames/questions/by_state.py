@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -71,9 +71,9 @@ def _groups(chain: Chain, states: Indices, by: Measure) -> tuple[list[Hashable],
             found.append(numbers.setdefault(measure(own_state(state)), len(numbers)))
     except Exception as error:
         raise blame(error, f"the measure failed in state {show(state)}") from error
-    names: list[Any] = list(numbers)
+    names = list(numbers)
     with contextlib.suppress(TypeError):
-        names = sorted(names)
+        names = sorted(names)  # type: ignore[type-var]
     rank = np.argsort([numbers[name] for name in names])
     return names, rank[np.array(found, np.intp)]
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 from markovgames import budget
 from markovgames.chains.chain import Chain, State
@@ -160,7 +159,7 @@ class _Asker:
         self.played = play._answers.query
         return play.estimate
 
-    def reference(self) -> tuple[Any, bool]:
+    def reference(self) -> tuple[Fraction | float | None, bool]:
         """The answer in fractions if that is quick, else to 38 digits if that is, else None."""
         chain = self.query.chain
         fractions = [each for each in chain.weights.table if isinstance(each, Fraction)]

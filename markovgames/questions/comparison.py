@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import combinations
 from types import MappingProxyType
-from typing import Any
 
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers import Number
@@ -26,7 +25,7 @@ class Row:
         failure: Why there is no value.
     """
 
-    value: Any = None
+    value: Number = None
     error_bound: float | None = None
     error: float | None = None
     seconds: float = 0.0
@@ -46,6 +45,11 @@ class Comparison:
         reference: What each row's `error` is measured against, if anything.
         reference_is_exact: Whether that is exact, and not an answer to 38 digits.
         of_equilibrium: Whether the question was put to the game as `equilibrium` plays it.
+
+    >>> import markovgames as mg
+    >>> comparison = mg.compare(mg.load("zoj3329", n=10, faces=(2, 2, 2)))
+    >>> comparison.agree, list(comparison.rows), comparison.reference
+    (True, ['generic', 'backward', 'lu'], Fraction(648, 175))
     """
 
     question: str
@@ -75,7 +79,7 @@ class Comparison:
 
 
 def compared(
-    question: Question, rows: dict[str, Row], reference: Any, is_exact: bool, rtol: float
+    question: Question, rows: dict[str, Row], reference: Number, is_exact: bool, rtol: float
 ) -> Comparison:
     """The rows with their true errors, if there is a `reference`, and any that clash."""
     if all(row.failure for row in rows.values()):
@@ -94,7 +98,7 @@ def _distance(a: Number, b: Number) -> Number:
         return 0 if a == b or (hasattr(a, "equals") and a.equals(b)) else math.inf
 
 
-def _judged(row: Row, reference: Any, rtol: float) -> Row:
+def _judged(row: Row, reference: Number, rtol: float) -> Row:
     if row.failure:
         return row
     if reference is None:

@@ -3,11 +3,11 @@
 import math
 from fractions import Fraction
 from numbers import Rational, Real
-from typing import Any
 
 from markovgames.chains.models import Model
 from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import FloatRangeError, MarkovGamesError, show, unknown
+from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Residues
 from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL, UNIT
 from markovgames.numbers.reading import is_formula
@@ -86,7 +86,7 @@ def run_own(game: Game, own: OwnSolver, exact: bool, modulus: int | None) -> Est
     return _checked(own.name, answer, exact, modulus)
 
 
-def _checked(name: str, answer: Any, exact: bool, modulus: int | None) -> Estimate:
+def _checked(name: str, answer: Number, exact: bool, modulus: int | None) -> Estimate:
     value, bound = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
     if isinstance(value, float) and math.isinf(value):
         return Estimate(value, 0.0, 0.0)

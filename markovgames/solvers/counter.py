@@ -14,7 +14,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -32,6 +32,9 @@ from markovgames.numbers.reading import (
     whole_number,
 )
 from markovgames.solvers.linear import bounds, exact_work
+
+if TYPE_CHECKING:
+    import flint
 
 MAX_EXACT_BITS = 2 * 10**8  # of all the coefficients together
 MAX_STEP = 1_000_000
@@ -241,7 +244,9 @@ class _Counter:
                 f"the modulus {modulus} shares a factor with a divisor"
             ) from None
 
-    def _moves(self, polynomial: Callable[..., Any], each: Number, bits: int) -> Number:
+    def _moves(
+        self, polynomial: Callable[[list[Number]], "flint.fmpq_poly"], each: Number, bits: int
+    ) -> Number:
         """B[0], the coefficient of z^(goal - 1) in 1 / ((1 - z)(1 - sum of p[k] z^k)), by halving
         the index (Bostan and Mori, 2021). `each` is 1 / total, and `bits` the numbers' size."""
         operations = len(self.steps) * self.goal.bit_length()

@@ -24,7 +24,7 @@ from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
 from markovgames.numbers.floats import ACCURATE_CHANCE, UNIT
 from markovgames.numbers.reading import is_formula, spell
-from markovgames.numbers.retry import Inconclusive, Retry
+from markovgames.numbers.retry import Inconclusive, Retry, keeping
 from markovgames.numbers.values import Values
 from markovgames.questions.answers import Answers, Estimate
 from markovgames.questions.display import html_table
@@ -459,8 +459,7 @@ class Distribution:
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         """One thread at a time, under the limits that this was made with unless there are new."""
-        limits = self._limits if budget.current() == budget.Limits() else budget.current()
-        with self._lock, budget.limits(**dataclasses.asdict(limits)):
+        with self._lock, keeping(self._limits):
             yield
 
     def _elementwise(

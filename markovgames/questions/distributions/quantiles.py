@@ -10,10 +10,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from markovgames import budget
-from markovgames.errors import AccuracyWarning, FloatRangeError, LimitError
+from markovgames.errors import AccuracyWarning, FloatRangeError, LimitError, MarkovGamesError
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic
-from markovgames.numbers.column import Numbers
-from markovgames.numbers.reading import intended_fraction, intended_or_literal
+from markovgames.numbers.reading import intended_or_literal
 from markovgames.numbers.retry import WIDE_COST, Retry
 from markovgames.questions.distributions.finishing import (
     CLOSE,
@@ -122,16 +121,12 @@ class Quantiles:
         """The same question with each float chance read as `exact=True` reads it, if it can be."""
         query = self._paths.query
         weights = query.chain.weights
-        codes = np.full(len(weights), -1) if weights.codes is None else weights.codes.copy()
-        if not (given := codes < 0).any():
+        if weights.codes is not None and (weights.codes >= 0).all():
             return self._finishing
-        floats, inverse = np.unique(weights.floats[given], return_inverse=True)
         try:
-            table = [*weights.table, *map(intended_fraction, floats.tolist())]
-        except ValueError:
+            chain = replace(query.chain, weights=weights.as_meant(str), normalize=True)
+        except MarkovGamesError:
             return None
-        codes[given] = len(weights.table) + inverse
-        chain = replace(query.chain, weights=Numbers(weights.floats, codes, table), normalize=True)
         paths = Paths(replace(query, chain=chain))
         return Retry(FLOATS, partial(Finishing, paths), len(chain.indices))
 

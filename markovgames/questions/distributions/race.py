@@ -35,6 +35,11 @@ class Race:
         expected_moves: By all the players together.
         expected_rounds: Counting the last one, in which some players may not move.
         error_bound: A proved bound on the relative error of each of these; 0 if exact.
+
+    >>> import markovgames as mg
+    >>> race = mg.race(mg.load("snakes"), players=2)
+    >>> round(race.win_probabilities[0], 4), round(race.expected_moves, 2)
+    (0.5079, 52.15)
     """
 
     win_probabilities: tuple[Number, ...]

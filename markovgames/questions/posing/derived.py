@@ -8,7 +8,6 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -40,12 +39,7 @@ def with_return(query: Query) -> Query:
     return home.extended(copied, len(chain))
 
 
-def distinct(column: Numbers) -> tuple[list[object], Indices]:
-    """The different numbers of a column, and which of them each entry is."""
-    codes = np.full(len(column), -1) if column.codes is None else column.codes.astype(np.int64)
-    floats, inverse = np.unique(column.floats[codes < 0], return_inverse=True)
-    codes[codes < 0] = len(column.table) + inverse
-    return [*column.table, *floats.tolist()], codes
+distinct = Numbers.distinct
 
 
 class _WithHelpers(Sequence[State]):
@@ -57,7 +51,7 @@ class _WithHelpers(Sequence[State]):
     def __len__(self) -> int:
         return self._length
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> State:
         number = range(self._length)[index]
         if isinstance(number, range):
             return tuple(map(self.__getitem__, number))

@@ -21,7 +21,7 @@ from markovgames.numbers.reading import (
     is_formula,
     read_number,
 )
-from markovgames.questions.posing.derived import distinct, durations_of, joined, with_states
+from markovgames.questions.posing.derived import durations_of, joined, with_states
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.ticks import NOT_RATIONAL
 
@@ -140,7 +140,7 @@ def _chances(chain: Chain, factor: Number, exact: bool) -> tuple[Indices, Number
     """By edge, its kind of duration k. Then, at 2k and 2k + 1, the chances that play still counts
     after such a move, and that it does not."""
     column = durations_of(chain)
-    durations, kinds = distinct(column)
+    durations, kinds = column.distinct()
     pairs = np.zeros((len(durations), 2))
     if len(durations) > FEW_DURATIONS and not (exact or is_formula(factor) or factor == 0):
         floats = np.zeros(len(durations))

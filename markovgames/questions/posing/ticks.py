@@ -79,16 +79,12 @@ def on_a_grid(columns: Sequence[tuple[Numbers, Where]], used: Mask) -> Grid:
 
 def _distinct(column: Numbers, edges: Indices, where: Where) -> tuple[list[Fraction], Indices]:
     """The different numbers at these edges, and which of them each is."""
-    codes = np.full(len(edges), -1) if column.codes is None else column.codes[edges]
-    floats, inverse = np.unique(column.floats[edges[codes < 0]], return_inverse=True)
-    codes = codes.astype(np.int64)
-    codes[codes < 0] = len(column.table) + inverse
+    values, codes = column.take(edges).distinct()
     present = np.bincount(codes, minlength=1) > 0
     amounts = []
     for code in np.flatnonzero(present).tolist():
-        in_table = code < len(column.table)
-        given = column.table[code] if in_table else float(floats[code - len(column.table)])
-        amount = given if in_table else meant_by(given)
+        given = values[code]
+        amount = meant_by(given) if isinstance(given, float) else given
         if amount is None or is_formula(amount):
             raise MarkovGamesError(
                 f"{where(int(edges[np.argmax(codes == code)]))}, {show(given)}, is neither a "

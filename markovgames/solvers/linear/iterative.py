@@ -7,6 +7,7 @@ import numpy as np
 
 from markovgames.arrays import Reals
 from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN, UNIT
+from markovgames.numbers.pairs import Pair
 from markovgames.progress import Progress
 from markovgames.solvers.linear import bounds
 from markovgames.solvers.linear.bicgstab import Bicgstab
@@ -112,10 +113,8 @@ class _Refinement:
             self.best = np.maximum(self._high, 0), bound, residuals.counted
 
     def _add(self, step: Reals) -> None:
-        high, step = self._high, step if self._low is None else step + self._low
-        self._high = high + step
-        absorbed = self._high - high
-        self._low = (high - (self._high - absorbed)) + (step - absorbed)
+        pair = Pair.of(self._high) if self._low is None else Pair(self._high, self._low)
+        self._high, self._low = pair.plus(step)
 
     def _certify(self, residuals: Residuals, excess: Reals, size: Reals, stalled: bool) -> None:
         """First with a witness for a residual that is even over the rows. If the excess lies in a

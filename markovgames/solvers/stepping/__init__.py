@@ -9,5 +9,5 @@ and none subtracts, so small chances keep their relative accuracy:
 
 `totals` picks among them for the distribution of a total, and `transient` for where play is at
 a time and what it has collected by then. `continuous` reduces continuous time to ticks, and
-`races` combines the totals of several players. docs/distributions.md derives the error bounds.
+`races` combines the totals of several players. docs/distributions-method.md derives the bounds.
 """

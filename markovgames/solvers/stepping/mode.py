@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-from markovgames import budget
 from markovgames.arrays import Indices, Vector
 from markovgames.numbers import Number
 from markovgames.progress import Progress
@@ -63,44 +62,18 @@ def find_mode(totals: Totals, last: bool) -> Peak:
             if stretch.end == math.inf:
                 return peak
             highest = stretch.values[stretch.unread[-1] :].max(axis=0)[hopeful]
-            ceiling = _ceiling(totals, highest, totals.finishing[hopeful]) / moves.scale
+            given_finishing = (highest / totals.finishing[hopeful]).max() / moves.scale
+            ceiling = given_finishing * totals.finishing[totals.start]
             if peak.is_final(ceiling, stretch.end):
                 return peak
-            if moves.in_floats and not totals.is_stepped_to(stretch.end):
-                if _is_falling_for_good(totals, peak, int(stretch.end)):
-                    return peak
-                if totals.routes.can_square:
-                    return _go_on_by_squaring(totals, peak, int(stretch.end) + 1)
+            if not totals.is_stepped_to(stretch.end) and _is_falling(totals, peak, stretch.end):
+                return peak
             aim = peak.likely_search(ceiling, stretch.end)
             stepper.foresee(stretch, aim, lambda: totals.outlook.typical / 4)
             stretch = stepper.advance(stretch)
             progress.update(stretch.steps)
 
 
-def _ceiling(totals: Totals, pmf: Vector, finishing: Vector) -> Number:
-    return (pmf / finishing).max() * totals.finishing[totals.start]
-
-
-def _is_falling_for_good(totals: Totals, peak: Peak, tick: int) -> bool:
+def _is_falling(totals: Totals, peak: Peak, tick: float) -> bool:
     """On a plateau, rounding can keep the ceiling just above the peak. A geometric tail falls."""
-    return bool(peak.chance) and totals.geometric_tail(tick) is not None
-
-
-def _go_on_by_squaring(totals: Totals, peak: Peak, begin: int) -> Peak:
-    powers, (_, later, column) = totals.routes.powers, totals.columns
-    hopeful, done = np.flatnonzero(later), 0  # `column` is the pmf from each node at `done` + 1
-    cost = totals.cost_between(begin) + 10
-    with Progress(WHAT) as progress:
-        while True:
-            end = begin + min(begin // 2, 2**20)
-            peak.add(np.arange(begin, end), totals.between(begin, end).pmf)
-            level = powers.top_level(end)
-            while done + 2**level < end:
-                column, done = powers.before(column, level), done + 2**level
-            ceiling = _ceiling(totals, column[hopeful], later[hopeful])
-            if peak.is_final(ceiling, end):
-                return peak
-            if end * cost > budget.current().max_work / 100:
-                aim = min(peak.likely_search(ceiling, end), totals.outlook.typical / 4)
-                budget.check_work(max(aim, end) * cost, WHAT)
-            progress.update(begin := end)
+    return bool(peak.chance) and totals.geometric_tail(int(tick)) is not None

@@ -7,19 +7,16 @@ those after them have not by k - 1. Each answer is a sum of such products over t
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Reals, Vector, csr
+from markovgames.arrays import Reals, Vector
 from markovgames.numbers import Number
-from markovgames.numbers.arithmetic import FLOATS, Rationals
-from markovgames.numbers.floats import TINY, UNIT
+from markovgames.numbers.arithmetic import Rationals
+from markovgames.numbers.floats import UNIT
 from markovgames.progress import Progress
-from markovgames.solvers.graph.structure import analyse
-from markovgames.solvers.linear.system import System
 from markovgames.solvers.stepping import recurrence
 from markovgames.solvers.stepping.moves import Accuracy, operation_cost
 from markovgames.solvers.stepping.routes import ALWAYS_STEPPED, LONG_WORK
@@ -29,7 +26,6 @@ from markovgames.solvers.stepping.totals import Totals
 WHAT = "the race"
 LEFT_OUT = 1e-15  # the most that the rounds left out may add, relative to each answer
 TERM_COST = 15  # of one player in one round, in units of the work limit
-JOINT_COST = 1500  # of one move of the players' joint chain
 BLOCK = 2**21  # players times rounds that are summed at once
 
 
@@ -145,7 +141,7 @@ def _check_rounds(players: list[Player], rounds: float) -> None:
 
 def float_sums(players: list[Player]) -> Sums:
     """Add rounds until all that the rest could contribute is negligible. Where that would take
-    long, sum geometric tails by formula, or solve the players' joint chain."""
+    long, sum geometric tails by formula."""
     finishers = [player for player in players if player.finishes]
     stay = min((player.totals.outlook.longest_mean for player in finishers), default=0.0)
     totals, begin, end, work, excess = np.zeros(1), 0, 64, 0.0, math.inf
@@ -162,8 +158,9 @@ def float_sums(players: list[Player]) -> Sums:
                 pace = math.log(last_excess / excess) / (end - begin) if excess < math.inf else 0
                 more = min(math.log(excess) / pace if pace > 0 else NEVER, 40 * stay or NEVER)
                 ahead = _work(players, end + more) * more
-                if quicker := _by_a_shortcut(players, Sums(totals.tolist(), accuracy), end, ahead):
-                    return quicker
+                so_far = Sums(totals.tolist(), accuracy)
+                if ahead > LONG_WORK and (whole := _by_geometric_tails(players, so_far, end)):
+                    return whole
                 foreseen = work > budget.current().max_work / 20
                 budget.check_work(work + ahead / 2 * foreseen, WHAT)
             begin, end = end, end + min(end // 2, BLOCK // len(players))
@@ -191,24 +188,6 @@ def _excess(players: list[Player], rounds: _Rounds, totals: Reals, stay: float) 
     return float(np.where(rest > 0, rest / totals / LEFT_OUT, 0).max())
 
 
-def _by_a_shortcut(players: list[Player], so_far: Sums, begin: int, work: float) -> Sums | None:
-    """The whole sums, if there is a way that beats this much more `work` from round `begin`."""
-    moves = math.prod(_moves_in_a_round(player) for player in players)
-    joint_work = JOINT_COST * (min(moves, NEVER) + 20 * len(players) ** 2)
-    if min(work, joint_work) > LONG_WORK and (sums := _by_geometric_tails(players, so_far, begin)):
-        return sums
-    if joint_work < min(work, budget.current().max_work):
-        return _by_the_joint_chain(players)
-    return None
-
-
-def _moves_in_a_round(player: Player) -> int:
-    """Roughly, the entries of the player's unit chain."""
-    routes = player.totals.routes
-    inner = int((routes.moves.indices != player.totals.goal).sum())
-    return int(routes.nodes) - len(routes.moves) + max(inner, 1) + (not player.finishes)
-
-
 def _by_geometric_tails(players: list[Player], so_far: Sums, begin: int) -> Sums | None:
     """Once every tail is geometric, each period of rounds is a fixed share of the one before."""
     tails = []
@@ -227,54 +206,3 @@ def _by_geometric_tails(players: list[Player], so_far: Sums, begin: int) -> Sums
     relative += sum(tail.accuracy(1).relative for tail in tails)
     absolute = so_far.accuracy.absolute + sum(tail.lost for tail in tails) / rate
     return Sums(np.add(so_far.values, rest).tolist(), Accuracy(relative, absolute))
-
-
-def _by_the_joint_chain(players: list[Player]) -> Sums:
-    """One step of this chain is a round, and its states are those of all the players at once."""
-    from scipy.sparse import kron
-
-    matrices, starts, finishing = zip(*map(_unfinished, players))
-    matrix = reduce(lambda a, b: kron(a, b, format="csr"), matrices)
-    start, size = reduce(np.kron, starts), matrix.shape[0]
-    going_on = [each.sum(axis=1) for each in matrices]
-    ones = [np.ones(len(each)) for each in starts]
-
-    def at_turn(seat: int, own: Reals) -> Reals:
-        return reduce(np.kron, [*going_on[:seat], own, *ones[seat + 1 :]])
-
-    amounts = [at_turn(seat, finishing[seat]) for seat in range(len(players))]
-    ending = np.sum(amounts, axis=0)
-    stop = np.arange(size + 1) >= size
-    if any(player.finishes for player in players):
-        moves = np.sum([at_turn(seat, ones[seat]) for seat in range(len(players))], axis=0)
-        amounts += [moves, np.ones(size)]
-    else:
-        stop[size - 1] = True  # every player has missed the goal
-    ends = matrix.indptr[1:][ending > 0]
-    indices = np.insert(matrix.indices, ends, size).astype(csr.INDEX)
-    weights = np.maximum(np.insert(matrix.data, ends, ending[ending > 0]), TINY)
-    indptr = csr.offsets(np.append(np.diff(matrix.indptr) + (ending > 0), 0))
-    components = analyse(indptr, indices, stop)[0]
-    system = System(indptr, indices, weights, components, FLOATS, solves=len(amounts))
-    solutions = [system.solve(np.append(each, 0.0)) for each in amounts]
-
-    used = np.flatnonzero(start)
-    values = [float(start[used] @ each.x[used]) for each in solutions]
-    for seat, terms in enumerate(_rounds(players, 0, 1).terms[: len(players)]):
-        values[seat] += terms[0]
-    lost = [
-        np.where(each.lost, each.underflow, 0)[used].max(initial=0)
-        for each in solutions
-        if each.lost is not None
-    ]
-    entry_error = sum(player.totals.routes.unit_chain.error + 4 * UNIT for player in players)
-    relative = max(each.bound for each in solutions) + 2 * (size + 1) * entry_error
-    return Sums(values, Accuracy(relative, max(lost, default=0.0)))
-
-
-def _unfinished(player: Player) -> tuple[Vector, Reals, Reals]:
-    """The unit chain without its goal, where it starts, and its chances to finish in a tick."""
-    totals = player.totals
-    chain, (start, _, finishing_next) = totals.routes.unit_chain, totals.columns
-    kept = np.flatnonzero(~chain.stops if player.finishes else chain.owners != totals.goal)
-    return chain.matrix[kept][:, kept], start[kept], finishing_next[kept]
