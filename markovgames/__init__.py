@@ -7,7 +7,7 @@ from markovgames.budget import limits
 from markovgames.chains.chain import Chain
 from markovgames.chains.from_graph import random_walk
 from markovgames.chains.models import explore
-from markovgames.dice import Die, d
+from markovgames.dice import Die, d, draw
 from markovgames.errors import AccuracyWarning, LimitError, MarkovGamesError
 from markovgames.numbers.reading import whole_number
 from markovgames.plugins.contest import ContestInput
@@ -41,7 +41,8 @@ from markovgames.questions.visits import (
 from markovgames.rules.game import Game
 from markovgames.rules.measures import measure
 from markovgames.rules.states import After
-from markovgames.rules.steps import Choice, Move
+from markovgames.rules.steps import Choice, Move, Simultaneous
+from markovgames.rules.subgames import subgame
 from markovgames.solvers.counter import counter_with_resets
 
 __version__ = "0.2.0"
@@ -69,12 +70,14 @@ __all__ = [
     "Race",
     "Result",
     "Simulation",
+    "Simultaneous",
     "Sweep",
     "Tuning",
     "absorption_probabilities",
     "compare",
     "counter_with_resets",
     "d",
+    "draw",
     "equilibrium",
     "expected_reward",
     "expected_time",
@@ -96,6 +99,7 @@ __all__ = [
     "solver",
     "state_distribution",
     "stationary_distribution",
+    "subgame",
     "sweep",
     "time_distribution",
     "tune",
