@@ -15,9 +15,9 @@ from markovgames.errors import LimitError, printable
 from markovgames.formats import account
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
+from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import REQUIRED, describe, parameters, parse_parameters, write
 from markovgames.questions.table import QUESTIONS
-from markovgames.reports.inquiry import is_game
 from markovgames.reports.wording import label
 from markovgames.rules.game import Game, own_solvers
 from markovgames.rules.states import State

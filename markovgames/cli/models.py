@@ -11,9 +11,9 @@ from markovgames.cli.data_files import file_options
 from markovgames.cli.options import Command, assignments, limit_options, stack
 from markovgames.errors import MarkovGamesError
 from markovgames.plugins import finding
+from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import make, parse_parameters
 from markovgames.questions.asking.inquiry import Keywords
-from markovgames.reports.inquiry import is_game
 from markovgames.rules.game import Game
 
 model_arguments = stack(

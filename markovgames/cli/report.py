@@ -13,8 +13,8 @@ from markovgames.cli.options import Count, force_option
 from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.plugins import finding
+from markovgames.plugins.finding import is_game
 from markovgames.questions.asking.inquiry import Keywords
-from markovgames.reports.inquiry import is_game
 from markovgames.sweeps.grid import parse_grid
 from markovgames.sweeps.sliders import KEYWORDS, make_page
 

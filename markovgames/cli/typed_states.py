@@ -13,8 +13,8 @@ from itertools import islice, repeat
 from markovgames.errors import MarkovGamesError, show
 from markovgames.reports.wording import bare_label, field_names, fields_of
 from markovgames.rules.game import Game, prepare
+from markovgames.rules.game_reader import GameReader
 from markovgames.rules.states import After, State, is_hashable
-from markovgames.rules.steps import Choice, Rules
 
 MAX_STATE_TEXT = 10_000
 FIRST_STATES = 100
@@ -182,13 +182,12 @@ def read_start(text: str, game: Game, own_start: State) -> State:
 def _first_states(game: Game, start: State) -> list[State]:
     """Some states in which play goes on, the nearest to the start first."""
     prepare(game)
-    rules, queue, going_on = Rules(game), [start], []
+    reader, queue, going_on = GameReader(game), [start], []
     for state in islice(queue, FIRST_STATES):
-        if (moves := rules.moves(state)) is not None:
+        if following := reader.successors(state):
             going_on.append(state)
-            rows = moves.actions.values() if isinstance(moves, Choice) else [moves]
             known = set(queue)
-            queue += {move.state: None for row in rows for move in row if move.state not in known}
+            queue += [each for each in following if each not in known]
     return going_on
 
 

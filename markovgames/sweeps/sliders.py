@@ -12,12 +12,12 @@ from markovgames.dice import Die, is_foreign_die
 from markovgames.errors import LimitError, MarkovGamesError, unknown
 from markovgames.formats import read
 from markovgames.plugins import finding
+from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import REQUIRED, make, parameters, write
 from markovgames.questions.asking.inquiry import Inquire, Inquiry
 from markovgames.reports import wording
 from markovgames.reports.data import Failure, Report
 from markovgames.reports.effort import PAGE, Effort
-from markovgames.reports.inquiry import is_game
 from markovgames.reports.page import Contents, Page, Slider
 from markovgames.reports.reasons import reason
 from markovgames.reports.survey import survey
