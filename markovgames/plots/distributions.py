@@ -16,8 +16,7 @@ from markovgames.questions.by_state import ByState
 from markovgames.questions.distributions.distribution import Distribution, time_distribution
 from markovgames.questions.endings import WINNER
 from markovgames.reports import wording
-from markovgames.reports.data import Histogram
-from markovgames.reports.histogram import Listed, histogram, rough_quantile
+from markovgames.reports.histogram import Histogram, Listed, histogram
 from markovgames.reports.outcomes import value_label
 
 if TYPE_CHECKING:
@@ -169,7 +168,7 @@ def _mark(
     if math.isfinite(mean := float(values.mean())):
         ax.axvline(mean, color=colour or "C3", label=f"mean {wording.number(mean, 5)}")
     for number, level in enumerate(levels):
-        if math.isfinite(value := float(rough_quantile(values, level)[0])):
+        if math.isfinite(value := float(values.quantile(level).value)):
             name = "median" if level == 0.5 else f"{100 * level:g}% within"
             style = LINE_STYLES[number % len(LINE_STYLES)]
             ax.axvline(

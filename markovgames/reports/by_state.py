@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -10,14 +10,19 @@ from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.play.equilibrium import Equilibrium
-from markovgames.reports import wording
+from markovgames.questions.result import Result
+from markovgames.questions.table import QUESTIONS
+from markovgames.reports import phrases, wording
 from markovgames.reports.data import Section, Table
 from markovgames.reports.effort import Effort
 from markovgames.reports.policy import action_text
-from markovgames.reports.sections import time_unit
+from markovgames.reports.seats import seat_name
 from markovgames.reports.text import MAIN_DIGITS
+from markovgames.reports.worth import worth_of_play
+from markovgames.rules.states import states_at
 
 MOST_ROWS, MOST_ENDINGS = 200, 6  # on a page
+_LIMITS = {"horizon", "discount", "given"}  # each of which only some questions heed
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,12 @@ def main_columns(inquiry: Inquiry) -> dict[str, Any]:
         actions = {
             "action": play.policy if horizon is None else _FirstActions(play.policy, horizon)
         }
-        if not inquiry.is_equilibrium:
+        if not isinstance(play, Equilibrium):
             return {"value": play} | actions
         seats = range(len(play[play.states[0]]))
         return {**{f"value_{seat}": _Seat(play, seat) for seat in seats}, **actions}
     asked = ["expected_time", *["expected_reward"] * ("reward" in inquiry.keywords)]
-    return {name: inquiry.ask(name) for name in asked}
+    return {name: inquiry.number(name) for name in asked}
 
 
 def entry(column: Any, state: State) -> object:
@@ -78,29 +83,77 @@ def entry(column: Any, state: State) -> object:
 def from_each_state(inquiry: Inquiry, effort: Effort) -> Section:
     columns = main_columns(inquiry)
     if not effort.for_page:
-        return listing(columns)
-    endings = [] if "target" in inquiry.keywords else inquiry.chain.terminal.nonzero()[0].tolist()
-    chances = {
-        f"ends in {wording.label(state)}": inquiry.ask("hitting_probability", target=[state])
-        for state in map(inquiry.chain.states.__getitem__, endings)
-        if 1 < len(endings) <= MOST_ENDINGS
-    }
-    if "target" in inquiry.keywords:
-        chances = {"reaches the target": inquiry.ask("hitting_probability")}
+        section = listing(columns)
+        if not inquiry.keywords.keys() & _LIMITS:
+            return section
+        meanings = (f"{wording.words(name)}: {_heading(inquiry, name)}" for name in columns)
+        return replace(section, note="\n".join([*meanings, section.note]))
+    chances = _chances(inquiry)
+    as_chance = inquiry.has_choices and worth_of_play(inquiry).is_chance
     rows = [
         [
-            wording.label(state),
-            *(_plain(entry(column, state), name) for name, column in columns.items()),
-            *(wording.plain_chance(entry(column, state)) for column in chances.values()),
+            wording.bare_label(state),
+            *(_plain(entry(each, state), name, as_chance) for name, each in columns.items()),
+            *(_plain(entry(each, state), "value", True) for each in chances.values()),
         ]
         for state in islice(inquiry.chain.states, MOST_ROWS)
     ]
-    note = "No starting state was given. With one (--start), the report has charts too."
+    note = "No starting state was given, so there are no charts."
     if len(inquiry.chain) > MOST_ROWS:
         note = f"These are the first {MOST_ROWS} of {len(inquiry.chain):,} states. {note}"
-    plain = {"expected_time": f"average length in {time_unit(inquiry)}", "action": "best choice"}
-    header = ["from state", *(plain.get(name, wording.words(name)) for name in columns), *chances]
+    header = ["from state", *(_heading(inquiry, name) for name in columns), *chances]
     return Section("From each state", table=Table(header, rows), note=note)
+
+
+def _chances(inquiry: Inquiry) -> dict[str, Result]:
+    """By their headings, the chance of the target, or else of each of a few endings."""
+    if inquiry.has_choices and "horizon" in inquiry.keywords:  # that play depends on the clock
+        return {}
+    counted = _what_counts(inquiry, "hitting_probability")
+    if "target" in inquiry.keywords:
+        return {f"chance of reaching the target{counted}": inquiry.number("hitting_probability")}
+    endings = list(states_at(inquiry.chain.states, inquiry.chain.terminal.nonzero()[0]))
+    if not 1 < len(endings) <= MOST_ENDINGS:
+        is_timed = "horizon" in inquiry.keywords
+        return (
+            {f"chance of ending{counted}": inquiry.number("hitting_probability")}
+            if is_timed
+            else {}
+        )
+    return {
+        f"chance of ending in {wording.bare_label(state)}{counted}": inquiry.number(
+            "hitting_probability", target=[state]
+        )
+        for state in endings
+    }
+
+
+def _heading(inquiry: Inquiry, column: str) -> str:
+    """What one of the `main_columns` counts."""
+    if column == "expected_time":
+        return f"average length in {phrases.time_unit(inquiry)}{_what_counts(inquiry, column)}"
+    if column == "expected_reward":
+        reward = wording.words(inquiry.keywords["reward"])
+        return f"average total {reward}{_what_counts(inquiry, column)}"
+    if column == "action":
+        choice = "choice" if "policy" in inquiry.keywords else "best choice"
+        return choice + ", with all the time left" * ("horizon" in inquiry.keywords)
+    whose = f" for the {seat_name(int(column.removeprefix('value_')))}" if "_" in column else ""
+    return worth_of_play(inquiry).name + whose + _what_counts(inquiry, "optimal_play")
+
+
+def _what_counts(inquiry: Inquiry, question: str) -> str:
+    """Words for each limit that was given: that this question heeds it, or that it does not."""
+    words = {
+        "horizon": ("".join(phrases.time_limit(inquiry)), "with no time limit"),
+        "discount": ("with the discount", "with no discount"),
+        "given": ("if it has the given ending", f"over all {phrases.noun(inquiry)}s"),
+    }
+    return "".join(
+        f", {heeded if name in QUESTIONS[question].takes else ignored}"
+        for name, (heeded, ignored) in words.items()
+        if name in inquiry.keywords
+    )
 
 
 def listing(columns: Mapping[str, Any]) -> Section:
@@ -122,7 +175,9 @@ def listing(columns: Mapping[str, Any]) -> Section:
     return Section("", table=Table(["state", *map(wording.words, columns)], rows), note=note)
 
 
-def _plain(value: object, column: str) -> str:
+def _plain(value: object, column: str, as_chance: bool) -> str:
     if value is None:
-        return ""
-    return action_text(value) if column == "action" else wording.plain_number(value)
+        return "–"
+    if column == "action":
+        return action_text(value)
+    return wording.plain_chance(value) if as_chance else wording.plain_number(value)

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from markovgames.questions.asking.inquiry import Inquiry
-from markovgames.reports import outcomes, sections, wording
+from markovgames.reports import outcomes, phrases, sections
 from markovgames.reports.data import Fact, Headline, Section
 from markovgames.reports.effort import EXACT_COST, Effort
 
@@ -40,16 +40,16 @@ def course_of_play(inquiry: Inquiry, mean: Fact, effort: Effort) -> list[Section
         note = (
             "Lengths and totals are of the games with the given ending; chances are of all games."
         )
-        length = replace(length, note=note)
+        length = length.noting(note)
     if "horizon" in inquiry.keywords and inquiry.has_choices:
-        length = replace(length, note=f"{length.note} Play is cut off at the horizon.".strip())
+        length = length.noting("Play is cut off at the horizon.")
     endings = outcomes.endings(inquiry, effort, never)
     return [length, *endings, *sections.rewards(inquiry, effort, detailed)]
 
 
 def _may_not_end(inquiry: Inquiry, mean: Fact, effort: Effort, detailed: bool) -> list[Section]:
     """An infinite mean says little, so add the chance of getting there and how long that takes."""
-    goal = inquiry.goal
+    goal = phrases.goal(inquiry)
     reach = sections.attempted_answer(
         f"chance of {goal}", inquiry, effort, "hitting_probability", horizon=None
     )
@@ -59,10 +59,16 @@ def _may_not_end(inquiry: Inquiry, mean: Fact, effort: Effort, detailed: bool) -
     if reach.value == 0 and not inquiry.keywords.keys() & {"target", "avoid"}:
         long_run = outcomes.long_run(inquiry, effort)
         return [endless(effort), *long_run, *rewards]
-    mean = replace(mean, meaning=f"as not every {inquiry.noun} gets there")
-    headline = Headline(f"The chance of {goal} is", wording.plain_chance(reach.value))
+    mean = replace(mean, meaning=f"as not every {phrases.noun(inquiry)} gets there")
+    headline = Headline.of(f"The chance of {goal} is", reach)
     facts = [mean, reach]
     found = [Section("Whether it gets there", None if reach.missing else headline, facts=facts)]
+    if reach.value and detailed and effort.for_page:
+        lengths, question = (
+            inquiry.distribution("time_distribution", exact=None),
+            phrases.within_question(inquiry),
+        )
+        found = [sections.with_chart(found[0], lengths, effort, "", question)]
     if reach.value:
         given = sections.attempted_answer(
             "expected length", inquiry, effort, "expected_time", given=_anywhere
@@ -82,8 +88,8 @@ def _never(inquiry: Inquiry, effort: Effort) -> Fact | None:
     """The chance that play stops nowhere: not at the target, nor at any other ending."""
 
     def compute() -> Fact:
-        stops = list(inquiry.ask("absorption_probabilities", by=None))
-        lengths = inquiry.ask("time_distribution", target=stops, given=None, avoid=None)
+        stops = list(inquiry.mapping("absorption_probabilities", by=None))
+        lengths = inquiry.distribution("time_distribution", target=stops, given=None, avoid=None)
         return Fact("", lengths.never, is_chance=True)
 
     never = sections.attempted("never ends", effort, compute)
@@ -93,6 +99,7 @@ def _never(inquiry: Inquiry, effort: Effort) -> Fact | None:
 def within_horizon(inquiry: Inquiry) -> list[Section]:
     if "horizon" not in inquiry.keywords:
         return []
-    chance = wording.plain_chance(inquiry.ask("hitting_probability").value)
-    headline = Headline(f"The chance of {inquiry.goal} is", chance, *sections.time_limit(inquiry))
+    chance = Fact("", inquiry.number("hitting_probability").value, is_chance=True)
+    before = f"The chance of {phrases.goal(inquiry)} is"
+    headline = Headline.of(before, chance, *phrases.time_limit(inquiry))
     return [Section("Within the horizon", headline)]

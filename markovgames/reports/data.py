@@ -1,7 +1,7 @@
 """What a report says, as plain values that the terminal and the page both render."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from markovgames.reports import wording
@@ -46,17 +46,25 @@ class Fact:
         )
 
 
-@dataclass(frozen=True)
-class Histogram:
-    """Bar i holds the chance of the values from `first + i * width` up to the next bar's."""
+class Curve(NamedTuple):
+    """The chance of at most each of some values, between which it rises little or not at all."""
 
-    axis: str
-    first: float
-    width: float
     spacing: float  # between possible values; 0 if any value is possible
-    chances: Sequence[float]
+    steps: Sequence[float]  # the values, in units of the spacing if there is one
+    at_most: Sequence[float]
+    least: float | None  # the least value that can happen, if there is one
+    most: float | None
+    finite: float  # the chance of any finite value
+    shown: tuple[float, float]  # the first and the last value that gets a bar
+
+
+class Chart(NamedTuple):
+    """A distribution, with bars if it has an axis, and a box to ask in if it has a question."""
+
+    curve: Curve
+    axis: str = ""
     mean: float | None = None
-    below: float = 0.0  # the chance of a value left of the first bar
+    question: Sequence[str] = ()  # the words before and after the reader's number
 
 
 class Headline(NamedTuple):
@@ -65,6 +73,11 @@ class Headline(NamedTuple):
     before: str
     figure: str
     after: str = ""
+    fact: Fact | None = None  # that the figure gives, to compare with another setting's
+
+    @classmethod
+    def of(cls, before: str, fact: Fact, after: str = "") -> "Headline":
+        return cls(before, fact.figure, after, fact)
 
 
 class Table(NamedTuple):
@@ -72,25 +85,34 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-class Rule(NamedTuple):
-    """What to do in `length` states, which differ only by counting up in their last part."""
+class Control(NamedTuple):
+    """How a reader enters one field of a position."""
 
-    parts: Sequence[str]  # of the first state, one for each of the advice's fields
+    name: str
+    kind: str = "text"  # or, for items in any order, "set" or "dice"
+    items: Sequence[str] = ()  # to pick from
+    most: int = 0  # items in one value
+
+
+class Rule(NamedTuple):
+    """What to do in `length` positions, which differ only by counting up in their last part."""
+
+    parts: Sequence[str]  # of the first position, one for each of the advice's controls
     length: int
     player: int
     action: str
-    worths: Sequence[tuple[str, str]] = ()  # each action, and what it is worth
+    ties: Sequence[str] = ()  # other actions that are as good
+    worths: Sequence[tuple[str, str]] = ()  # each action and what it is worth, the best first
 
 
-@dataclass(frozen=True)
-class Advice:
-    """A whole policy, to look states up in."""
+class Advice(NamedTuple):
+    """A policy, to look positions up in."""
 
-    fields: Sequence[str]
+    controls: Sequence[Control]
     rules: Sequence[Rule]
-    example: Sequence[str]  # the parts of the state to show first
-    worth: str  # what an action's worth measures
-    players: int
+    example: Sequence[str]  # the parts of the position to show first
+    prompts: Sequence[str]  # by seat: the words that lead up to the action
+    worths: Sequence[str]  # by seat: what an action's worth measures
 
 
 @dataclass(frozen=True)
@@ -114,7 +136,7 @@ class Section:
     facts: Sequence[Fact] = ()
     shares: Sequence[Fact] = ()  # the chances of things that exclude each other
     prefix: str = ""  # makes names stand alone without the title, as "ends in " does
-    histogram: Histogram | None = None
+    chart: Chart | None = None
     advice: Advice | None = None
     table: Table | None = None
     diagram: Diagram | None = None
@@ -122,10 +144,13 @@ class Section:
     note: str = ""
     folded: bool = False  # whether it is only for those who open it
 
+    def noting(self, sentence: str) -> "Section":
+        return replace(self, note=f"{self.note} {sentence}".strip())
+
     @property
     def has_body(self) -> bool:
         """Whether there is more to it than a headline."""
-        parts = self.facts, self.shares, self.histogram, self.advice, self.table, self.diagram
+        parts = self.facts, self.shares, self.chart, self.advice, self.table, self.diagram
         return any([*parts, self.lead, self.text, self.note])
 
 

@@ -25,14 +25,14 @@ class Effort:
     moves: float  # of a chain whose distributions are found
     listed: float  # endings, or other states
     advised_states: float  # with a choice, for the policy to be shown
-    bars: int = 0  # of a histogram. This and the following are 0 but on a page.
+    curve_entries: int = 0  # of a distribution's table. This and the following are 0 but on a page.
     drawn_moves: int = 0  # of a state graph
     valued_states: int = 0  # for which the advice also says what each action is worth
     compared_moves: int = 0  # of a chain on which the solvers are compared
 
     @property
     def for_page(self) -> bool:
-        return self.bars > 0
+        return self.curve_entries > 0
 
     @property
     def is_limited(self) -> bool:
@@ -45,6 +45,7 @@ class Effort:
         return replace(
             self,
             work=max(self.work / settings, TERMINAL.work),
+            curve_entries=min(self.curve_entries, max(200, 500_000 // settings)),
             drawn_moves=min(self.drawn_moves, 12_000 // settings),
             advised_states=self.advised_states // settings,
             valued_states=self.valued_states // settings,
@@ -82,7 +83,7 @@ PAGE = Effort(
     work=2e9,
     moves=10_000_000,
     listed=20,
-    bars=90,
+    curve_entries=2_500,
     drawn_moves=200,
     advised_states=1_200_000,
     valued_states=8_000,

@@ -11,11 +11,12 @@ import numpy as np
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.by_state import ByState
 from markovgames.questions.endings import WINNER
-from markovgames.reports import wording
-from markovgames.reports.data import Fact, Headline, Histogram, Section
+from markovgames.reports import phrases, wording
+from markovgames.reports.data import Fact, Headline, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.histogram import Listed
-from markovgames.reports.sections import attempted, bars_of, spread
+from markovgames.reports.seats import winner_names
+from markovgames.reports.sections import attempted, spread, with_chart
 
 ENDINGS = "How it ends"
 FEW_VALUES = 8  # a numeric measure with more values than this is summed up, not listed
@@ -25,19 +26,17 @@ BESIDE_A_CHART = 5  # how many of the likeliest states are listed where a chart 
 
 def endings(inquiry: Inquiry, effort: Effort, never: Fact | None = None) -> list[Section]:
     """How play ends, by each measure or else by state. `never` is the chance that it does not."""
-    first, *others = _sections(inquiry, effort, long_run=False)
+    first, *others = _sections(inquiry, effort, long_run=False, is_whole=never is None)
     shares = [*first.shares, never] if never else first.shares
-    if len(shares) == 1 and isinstance(shares[0].value, float):
-        shares = [replace(shares[0], value=1.0)]  # certain, whatever the rounding
     if effort.for_page and first.title == ENDINGS and [each.value for each in shares] == [1]:
-        lead = f"Every {inquiry.noun} ends in the same state: {shares[0].name}."
+        lead = f"Every {phrases.noun(inquiry)} ends in the same state: {shares[0].name}."
         return [Section(ENDINGS, lead=lead), *others]
     return [replace(first, shares=shares), *others]
 
 
 def long_run(inquiry: Inquiry, effort: Effort) -> list[Section]:
     """The shares of time, by each measure or else by state."""
-    return _sections(inquiry, effort, long_run=True)
+    return _sections(inquiry, effort, long_run=True, is_whole=True)
 
 
 def value_label(measure: str, value: Hashable) -> str:
@@ -57,21 +56,21 @@ def is_an_amount(values: Collection[Hashable]) -> bool:
     return len(values) > FEW_VALUES and all(wording.as_float(each) is not None for each in values)
 
 
-def _sections(inquiry: Inquiry, effort: Effort, long_run: bool) -> list[Section]:
+def _sections(inquiry: Inquiry, effort: Effort, long_run: bool, is_whole: bool) -> list[Section]:
     question = "stationary_distribution" if long_run else "absorption_probabilities"
     named = [inquiry.keywords["by"]] if "by" in inquiry.keywords else measures_in_order(inquiry)
     if "by" not in inquiry.keywords and named and _stops_early(inquiry, effort):
         named = []  # a measure such as the winner may mean nothing in the middle of a game
     sections = []
     for by in named or [None]:
-        chances = effort.attempt(partial(inquiry.ask, question, by=by))
+        chances = effort.attempt(partial(inquiry.mapping, question, by=by))
         if isinstance(chances, Fact):
             name = by if isinstance(by, str) else "long run" if long_run else "endings"
             sections.append(
                 Section(wording.capital(wording.words(name)), facts=[replace(chances, name=name)])
             )
         else:
-            sections.append(_Outcomes(chances, effort, long_run, inquiry.noun).section())
+            sections.append(_Outcomes(chances, inquiry, effort, long_run, is_whole).section())
     return sections
 
 
@@ -79,16 +78,17 @@ def _stops_early(inquiry: Inquiry, effort: Effort) -> bool:
     """Whether the target, or a state to avoid, is no ending of the game."""
     if not inquiry.keywords.keys() & {"target", "avoid"}:
         return False
-    stops = effort.attempt(partial(inquiry.ask, "absorption_probabilities"))
+    stops = effort.attempt(partial(inquiry.mapping, "absorption_probabilities"))
     return not isinstance(stops, Fact) and not all(map(inquiry.is_ending, stops))
 
 
 @dataclass
 class _Outcomes:
     chances: ByState
+    inquiry: Inquiry
     effort: Effort
     long_run: bool
-    noun: str
+    is_whole: bool  # whether the chances add up to 1, as they do unless play may go on for ever
 
     def section(self) -> Section:
         """The likeliest entries or, for a measure with many numeric values, a summary of them."""
@@ -99,22 +99,23 @@ class _Outcomes:
             title = "Who wins" if self.name == WINNER else self._measure_title
             prefix = f"long-run {self.name}: " if self.long_run else f"{self.name}: "
         if self._is_an_amount():
-            prefix = prefix if self._is_whole else f"if it ends, {prefix}"
+            prefix = prefix if self.is_whole else f"if it ends, {prefix}"
             return replace(self._summary(), title=title, prefix=prefix)
-        chart = self._chart_of_states()
-        shares = self._shares(BESIDE_A_CHART if chart else self.effort.listed)
-        return Section(
-            title, self._headline(shares), self._lead, shares=shares, prefix=prefix, histogram=chart
-        )
+        is_board = self._is_a_board()
+        shares = self._shares(BESIDE_A_CHART if is_board else self.effort.listed)
+        section = Section(title, self._headline(shares), self._lead, shares=shares, prefix=prefix)
+        if not is_board:
+            return section
+        section = with_chart(section, self._listed(), self.effort, self.name)
+        return replace(section, chart=section.chart and section.chart._replace(mean=None))
 
     @property
     def _lead(self) -> str:
-        if self.chances.by == "state" and self.long_run:
+        if self.chances.by != "state":
+            return ""
+        if self.long_run:
             return "The share of the time that play spends in each state, in the long run."
-        if self.chances.by == "state":
-            return "The chance that play stops in each state."
-        has_seats = self.name == WINNER and any(type(key) is int for key in self.possible)
-        return "Players are numbered from 0." if has_seats else ""
+        return "The chance that play stops in each state."
 
     @property
     def name(self) -> str:
@@ -135,7 +136,7 @@ class _Outcomes:
 
     @property
     def _whole(self) -> str:
-        return "of the time" if self.long_run else f"of {self.noun}s"
+        return "of the time" if self.long_run else f"of {phrases.noun(self.inquiry)}s"
 
     @cached_property
     def possible(self) -> list[Hashable]:
@@ -152,29 +153,26 @@ class _Outcomes:
         """Whether they are neither residues nor formulas."""
         return isinstance(self.chances[self.possible[0]], float | Fraction)
 
-    @property
-    def _is_whole(self) -> bool:
-        """Whether the chances add up to 1. Play may also go on for ever."""
-        return math.isclose(self.chances.to_numpy(float).sum(), 1)
-
-    def _chart_of_states(self) -> Histogram | None:
-        """Numbered states that are too many to list, such as the squares of a board."""
+    def _is_a_board(self) -> bool:
+        """Whether the keys are numbered states, too many to list, that a chart can show."""
         if len(self.possible) <= self.effort.listed or not self.effort.for_page:
-            return None
-        if any(type(key) is not int for key in self.possible) or not self._has_plain_chances:
-            return None
-        if not self._is_whole:
-            return None
-        chances = {key: self.chances[key] for key in self.possible}
-        bars = bars_of(Listed(chances), self.name, self.effort)
-        return bars and replace(bars, mean=None)
+            return False
+        are_numbers = all(type(key) is int for key in self.possible)
+        return are_numbers and self._has_plain_chances and self.is_whole
+
+    def _listed(self) -> Listed:
+        return Listed({key: self.chances[key] for key in self.possible})
+
+    def _names(self, keys: list[Hashable]) -> dict[Hashable, str]:
+        if self.chances.by == WINNER and self.effort.for_page:
+            return winner_names(self.inquiry.chain, keys)
+        return {key: value_label(self.chances.by, key) for key in keys}
 
     def _shares(self, most: float) -> list[Fact]:
-        shown = int(min(len(self.possible), most))
-        shares = [
-            self._share(value_label(self.chances.by, key), [key]) for key in self.possible[:shown]
-        ]
-        if hidden := self.possible[shown:]:
+        shown = self.possible[: int(min(len(self.possible), most))]
+        names = self._names(shown)
+        shares = [self._share(names[key], [key]) for key in shown]
+        if hidden := self.possible[len(shown) :]:
             name = wording.count(len(hidden), f"other {self._kind}")
             shares.append(replace(self._share(name, hidden), is_rest=True))
         return shares
@@ -182,6 +180,9 @@ class _Outcomes:
     def _share(self, name: str, keys: list[Hashable]) -> Fact:
         def compute() -> Fact:
             total = sum(self.chances[key] for key in keys)
+            if isinstance(total, float):  # whatever the rounding, only a sole outcome is certain
+                is_certain = self.is_whole and len(self.possible) == 1
+                total = 1.0 if is_certain else min(total, math.nextafter(1, 0))
             return Fact("", total, is_chance=True, error_bound=self.chances.error_bound)
 
         return attempted(name, self.effort, compute)
@@ -193,16 +194,16 @@ class _Outcomes:
             return None
         if not by_state and all(type(key) is bool for key in self.possible):
             yes = shares[self.possible.index(True)]
-            return Headline(self._measure_title, yes.figure, self._whole)
+            return Headline.of(self._measure_title, yes, self._whole)
         kind, figure = self._kind if by_state else self.name, shares[0].figure
         tied = [each.name for each in shares if each.figure == figure and not each.is_rest]
         if len(tied) == 1:
-            return Headline(f"Most likely {kind}: {tied[0]}", figure, self._whole)
+            return Headline.of(f"Most likely {kind}: {tied[0]}", shares[0], self._whole)
         names = " or ".join(tied) if len(tied) <= MOST_TIED else f"any of {len(tied)}"
-        return Headline(f"Most likely {kind}: {names}", figure, f"{self._whole} each")
+        return Headline.of(f"Most likely {kind}: {names}", shares[0], f"{self._whole} each")
 
     def _summary(self) -> Section:
-        values = Listed({key: self.chances[key] for key in self.possible})
+        values = self._listed()
         largest = max(abs(values.values[0]), abs(values.values[-1]))
         absolute = 3 * self.chances.error_bound * largest  # as gains and losses may cancel
         bound = absolute and absolute / max(abs(float(values.mean())), absolute)
@@ -210,11 +211,13 @@ class _Outcomes:
         at_most = (
             "of the time it is no more" if self.long_run else f"{self._whole} end with no more"
         )
-        lead = "" if self._is_whole else f"These figures are of the {self.noun}s that end."
-        return Section(
+        after = "on average" if self.is_whole else "on average, if it ends"
+        section = Section(
             "",
-            Headline(self._measure_title, mean.figure, "on average" + ", if it ends" * bool(lead)),
-            lead,
+            Headline.of(self._measure_title, mean, after),
+            ""
+            if self.is_whole
+            else f"These figures are of the {phrases.noun(self.inquiry)}s that end.",
             facts=[mean, *spread(values, self.effort, self.chances.error_bound, at_most)],
-            histogram=bars_of(values, self.name, self.effort),
         )
+        return with_chart(section, values, self.effort, self.name, ("Chance of", "or less"))

@@ -17,11 +17,12 @@ import jinja2
 from markovgames import files
 from markovgames.errors import LimitError
 from markovgames.reports import wording
-from markovgames.reports.data import Advice, Fact, Failure, Histogram, Report
+from markovgames.reports.data import Advice, Chart, Fact, Failure, Report
 
 MOST_BYTES = 25 * 10**6  # what mail servers commonly let through
-SCRIPTS = ("drawing.js", "histogram.js", "advice.js", "settings.js")
+SCRIPTS = ("drawing", "link", "curve", "histogram", "positions", "advice", "pinning", "settings")
 NOTEBOOK_HEIGHT = 760
+COMPARED_DIGITS = 9
 
 
 class Slider(NamedTuple):
@@ -128,7 +129,8 @@ def _templates() -> jinja2.Environment:
         paragraphs=_paragraphs,
         capital=wording.capital,
         words=wording.words,
-        histogram_data=_histogram_data,
+        chart_data=_chart_data,
+        comparable=_comparable,
         advice_data=_advice_data,
         svg_path=_svg_path,
     )
@@ -167,18 +169,31 @@ def _is_failure(report: Report | Failure) -> bool:
     return isinstance(report, Failure)
 
 
-def _histogram_data(histogram: Histogram) -> dict[str, object]:
-    return vars(histogram) | {"chances": [float(f"{each:.5g}") for each in histogram.chances]}
+def _comparable(fact: Fact | None) -> dict[str, str]:
+    """The attributes from which the script works out a difference between two settings."""
+    if fact is None or (value := wording.as_float(fact.value)) is None:
+        return {}
+    digits = wording.supported_digits(fact.error_bound, COMPARED_DIGITS)
+    return {"data-chance" if fact.is_chance else "data-amount": f"{value:.{digits}g}"}
+
+
+def _chart_data(chart: Chart) -> dict[str, object]:
+    return chart._asdict() | {"curve": chart.curve._asdict()}
 
 
 def _advice_data(advice: Advice) -> dict[str, object]:
     """With each action's name written once, since a policy may have a great many rules."""
     numbers: dict[str, int] = {}
-    rules = [
-        [parts, length, player, numbers.setdefault(action, len(numbers)), *worths]
-        for parts, length, player, action, worths in advice.rules
-    ]
-    return vars(advice) | {"rules": rules, "actions": list(numbers)}
+
+    def number(action: str) -> int:
+        return numbers.setdefault(action, len(numbers))
+
+    rules: list[list[object]] = [[*rule[:3], number(rule.action)] for rule in advice.rules]
+    for row, rule in zip(rules, advice.rules):
+        if rule.worths:
+            row += [[*map(number, rule.ties)], [(number(k), worth) for k, worth in rule.worths]]
+    controls = [control._asdict() for control in advice.controls]
+    return advice._asdict() | {"controls": controls, "rules": rules, "actions": list(numbers)}
 
 
 def _svg_path(points: Sequence[tuple[float, float]]) -> str:

@@ -1,100 +1,91 @@
-"""A policy as rules that people can read and look up."""
+"""A policy as a table that people can read."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby, islice
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from markovgames.chains.chain import State
-from markovgames.questions.play.equilibrium import Equilibrium
-from markovgames.questions.play.optimal import Play
+from markovgames.questions.play.policy import Policy
 from markovgames.reports import wording
-from markovgames.reports.data import Advice, Rule, Table
-from markovgames.rules.states import After
+from markovgames.reports.data import Table
+from markovgames.reports.fields import Field, take_apart
 
-WORTH_DIGITS = 4
-NO_ROLL = "-"  # for a choice that no roll precedes, in a game where others follow one
+TIME_LEFT = "time left"
 
 
-class Rules:
-    """The policy of a result of best play, with each state taken apart into fields."""
+class Run(NamedTuple):
+    """Positions with one action, which differ only by counting up in their last field."""
 
-    def __init__(self, play: Play | Equilibrium, timed: bool = False) -> None:
-        """If `timed`, each state is paired with the time that is left."""
-        self._play = play
-        self._actions: dict[State, Hashable] = dict(play.policy.items())
-        self._movers = dict(zip(self._actions, play.policy.players()))
-        states = [state[0] if timed else state for state in self._actions]
-        self.fields, parts = _taken_apart(states)
+    first: int  # among the table's positions
+    length: int
+
+
+class PolicyTable:
+    """Positions, each with who chooses in it and what, and taken apart into fields."""
+
+    def __init__(
+        self,
+        positions: Sequence[State],
+        movers: Sequence[int],
+        actions: Sequence[Hashable],
+        timed: bool = False,
+    ) -> None:
+        """If `timed`, each position is a pair of a state and the time that is left."""
+        self.positions, self.movers, self.actions = positions, np.array(movers), actions
+        self.fields = take_apart([each[0] for each in positions] if timed else positions)
         if timed:
-            self.fields = [*self.fields, "time left"]
-            parts = [(*each, key[1]) for each, key in zip(parts, self._actions)]
-        self._parts = dict(zip(self._actions, parts))
-        # The states that play meets first come first: with a horizon, those with most time left.
-        self._earliest = sorted(self._actions, key=lambda key: -key[1]) if timed else self._actions
+            self.fields.append(Field(TIME_LEFT, [each[1] for each in positions]))
+
+    @classmethod
+    def of(cls, policy: Policy, timed: bool = False) -> Self:
+        return cls(list(policy), policy.players(), list(policy.values()), timed)
 
     @cached_property
-    def players(self) -> int:
-        return len(set(self._movers.values()))
+    def has_several_players(self) -> bool:
+        return len(np.unique(self.movers)) > 1
 
     @cached_property
-    def runs(self) -> list[Rule]:
-        """One rule for states that differ only by counting up in their last number."""
+    def mover_field(self) -> Field | None:
+        """The field that says whose turn it is, if there is one."""
+        for field in self.fields if self.has_several_players else ():
+            are_numbers = all(type(each) is int for each in field.values)
+            if are_numbers and np.array_equal(np.array(field.values)[field.codes], self.movers):
+                return field
+        return None
 
-        def kind(entry: tuple[int, State]) -> tuple[object, ...]:
-            position, state = entry
-            *head, last = self._parts[state]
-            run = (head, last - position) if type(last) is int else position
-            return self._actions[state], self._movers[state], run
+    @cached_property
+    def runs(self) -> list[Run]:
+        """All the positions, in the order of their fields."""
+        *heads, last = self.fields
+        order = np.lexsort([field.codes for field in reversed(self.fields)])
+        texts = [each if isinstance(each, Hashable) else action_text(each) for each in self.actions]
+        goes_on = np.diff(last.codes[order]) == 1
+        goes_on &= np.array(_counts_up(last.values))[last.codes[order[1:]]]
+        for codes in [self.movers, Field("", texts).codes, *(field.codes for field in heads)]:
+            goes_on &= np.diff(codes[order]) == 0
+        starts = np.flatnonzero(np.concatenate([[True], ~goes_on]))
+        lengths = np.diff(starts, append=len(order))
+        return list(map(Run, order[starts].tolist(), lengths.tolist()))
 
-        groups = (list(group) for _, group in groupby(enumerate(self._in_order()), kind))
-        return [self._rule(group[0][1], len(group)) for group in groups]
+    def parts(self, position: int) -> list[str]:
+        """The text of each field."""
+        return [field.texts[field.codes[position]] for field in self.fields]
 
     def table(self, most: int | None) -> Table:
         """The first lines of the policy."""
-        seats = self.players > 1 and "player" not in self.fields
+        header = [field.name for field in self.fields]
+        seats = self.has_several_players and "player" not in header
         rows = [
-            [*rule.parts[:-1], _span(rule), *[str(rule.player)] * seats, rule.action]
-            for rule in islice(self.runs, most)
-        ]
-        return Table([*map(wording.words, self.fields), *["player"] * seats, "action"], rows)
-
-    def advice(self, worth: str, as_chances: bool, valued: bool) -> Advice:
-        """All of the policy and, if `valued`, what each action is worth in each state."""
-        if not valued:
-            rules = self.runs
-        else:
-            digits = wording.supported_digits(self._play.error_bound, WORTH_DIGITS)
-            rules = [
-                self._rule(state, 1)._replace(worths=self._worths(state, as_chances, digits))
-                for state in self._actions
+            [
+                *spanning(self.parts(first), length),
+                *[str(self.movers[first])] * seats,
+                action_text(self.actions[first]),
             ]
-        example = next(
-            (
-                state
-                for state in islice(self._earliest, 1000)
-                if len(self._play.action_values(state)) > 1
-            ),
-            next(iter(self._earliest)),
-        )
-        fields = [wording.words(name) for name in self.fields]
-        return Advice(fields, rules, self._rule(example, 1).parts, worth, self.players)
-
-    def _in_order(self) -> list[State]:
-        try:
-            return sorted(self._actions, key=self._parts.__getitem__)
-        except TypeError:
-            return sorted(self._actions, key=lambda state: list(map(_rank, self._parts[state])))
-
-    def _rule(self, state: State, length: int) -> Rule:
-        parts = [wording.plain_label(part) for part in self._parts[state]]
-        return Rule(parts, length, self._movers[state], action_text(self._actions[state]))
-
-    def _worths(self, state: State, as_chances: bool, digits: int) -> list[tuple[str, str]]:
-        write = wording.plain_chance if as_chances else wording.plain_number
-        return [
-            (wording.plain_label(action), write(value, digits))
-            for action, value in self._play.action_values(state).items()
+            for first, length in self.runs[:most]
         ]
+        return Table([*header, *["player"] * seats, "action"], rows)
 
 
 def action_text(action: object) -> str:
@@ -106,27 +97,17 @@ def action_text(action: object) -> str:
     return wording.plain_label(action)
 
 
-def _taken_apart(states: Sequence[State]) -> tuple[list[str], list[tuple[object, ...]]]:
-    """The names of the fields that all the states have, and each state's values for them."""
-    if any(type(state) is After for state in states):
-        pairs = [tuple(state) if type(state) is After else (state, NO_ROLL) for state in states]
-        names, parts = _taken_apart([state for state, _ in pairs])
-        roll = "then" if "roll" in names else "roll"
-        return [*names, roll], [(*each, pair[1]) for each, pair in zip(parts, pairs)]
-    shapes = {(type(state), len(state)) if isinstance(state, tuple) else None for state in states}
-    if len(shapes) == 1 and shapes != {None} and len(states[0]) > 1:
-        if hasattr(states[0], "_fields"):
-            return list(states[0]._fields), list(states)
-        if all(type(part) is int for part in states[0]):
-            return [f"part {number + 1}" for number in range(len(states[0]))], list(states)
-    return ["state"], [(state,) for state in states]
+def spanning(parts: Sequence[str], length: int) -> list[str]:
+    """The cells of a run's line, such as "0" and "2 to 19"."""
+    *head, last = (each or "-" for each in parts)
+    return [*head, last if length == 1 else f"{last} to {int(last) + length - 1}"]
 
 
-def _rank(part: object) -> tuple[int, int, str]:
-    """Orders values of mixed types: words such as "start", then whole numbers, then the rest."""
-    return (1, part, "") if type(part) is int else (0 if isinstance(part, str) else 2, 0, str(part))
+def _counts_up(values: Sequence[Hashable]) -> list[bool]:
+    """For each value, whether it is the whole number after the one before it."""
+    pairs = zip([None, *values], values)
+    return [type(a) is int and type(b) is int and b == a + 1 for a, b in pairs]
 
 
-def _span(rule: Rule) -> str:
-    first = rule.parts[-1]
-    return first if rule.length == 1 else f"{first} to {int(first) + rule.length - 1}"
+def Rules(play: "Play", timed: bool = False) -> PolicyTable:  # noqa: F821
+    return PolicyTable.of(play.policy, timed)

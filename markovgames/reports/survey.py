@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from markovgames.errors import MarkovGamesError
 from markovgames.questions.asking.inquiry import Inquiry
-from markovgames.reports import outcomes, sections, wording
+from markovgames.reports import outcomes, phrases, sections, wording
 from markovgames.reports.best_play import best_play
 from markovgames.reports.by_state import from_each_state
 from markovgames.reports.course import NEVER_ENDS, course_of_play, endless, within_horizon
 from markovgames.reports.data import Fact, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.solvers import conclusions, solver_table
+from markovgames.reports.worth import played_for
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.rules.states import own_state
@@ -30,7 +31,7 @@ def survey(inquiry: Inquiry, effort: Effort) -> list[Section]:
 
 
 def _by_chance(inquiry: Inquiry, effort: Effort) -> list[Section]:
-    result = inquiry.ask("expected_time")
+    result = inquiry.number("expected_time")
     if not inquiry.is_explored or inquiry.has_start:
         course = course_of_play(inquiry, Fact.of("expected length", result), effort)
         if "discount" in inquiry.keywords and not (
@@ -57,11 +58,11 @@ def _with_choices(inquiry: Inquiry, effort: Effort) -> list[Section]:
         return [play]
     mean = sections.attempted_answer("expected length", inquiry, effort, "expected_time")
     course = [
-        _said_of(each, inquiry.manner)
+        _said_of(each, phrases.manner(inquiry))
         for each in course_of_play(inquiry, replace(mean, solver=""), effort)
     ]
     leading = [each for each in course if each.shares and each.headline]
-    is_for_payoff = inquiry.is_equilibrium or inquiry.play.objective.endswith(" payoff")
+    is_for_payoff = played_for(inquiry) == "payoff"
     if not inquiry.chain.measures and not is_for_payoff:
         leading = []  # raw endings are beside the point of play for time or for a reward
     is_measured = any(each.title != outcomes.ENDINGS for each in leading)
@@ -90,7 +91,7 @@ def _graph(inquiry: Inquiry, effort: Effort) -> list[Section]:
         return []
     chain = inquiry.chain
     states, moves = wording.count(len(chain), "state"), wording.count(len(chain.indices), "move")
-    size = f"The {'game' if inquiry.noun == 'game' else 'model'} has {states} and {moves}"
+    size = f"The {'game' if phrases.noun(inquiry) == 'game' else 'model'} has {states} and {moves}"
     if len(chain) > MOST_DRAWN_STATES or len(chain.indices) > effort.drawn_moves:
         return [Section("", note=f"{size}, too many to draw here.")]
     from markovgames.reports.diagram import diagram  # loads networkx and Graphviz
@@ -109,7 +110,7 @@ def _graph(inquiry: Inquiry, effort: Effort) -> list[Section]:
 def _solvers(inquiry: Inquiry, effort: Effort) -> list[Section]:
     if not effort.for_page or not inquiry.is_explored or not inquiry.has_start:
         return []
-    if inquiry.keywords.keys() & _NOT_COMPARABLE or inquiry.is_aimless:
+    if inquiry.keywords.keys() & _NOT_COMPARABLE:
         return []
     if len(inquiry.chain.indices) > effort.compared_moves:
         return [Section("", note=f"The comparison of solvers is {effort.excuse}.")]

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -139,8 +140,8 @@ def bare_label(value: object) -> str:
 def full_label(state: State) -> str:
     """A state in a sentence, with the names of its fields and the roll that it follows."""
     if isinstance(state, After):
-        roll = state.roll
-        return f"{full_label(state.state)} after {(full_label if fields_of(roll) else plain_label)(roll)}"
+        write = full_label if fields_of(state.roll) else plain_label
+        return f"{full_label(state.state)} after {write(state.roll)}"
     if fields := fields_of(state):
         return (
             f"({', '.join(f'{words(name)}={bare_label(each)}' for name, each in fields.items())})"
@@ -159,6 +160,15 @@ def short_label(state: State, width: int = 30) -> str:
     """`bare_label`, cut to a width."""
     text = bare_label(state)
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def listing(items: Sequence[object]) -> str:
+    """
+    >>> listing([1, 1, 5])
+    '1, 1 and 5'
+    """
+    *others, last = map(bare_label, items)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def reading_order(text: str) -> list[tuple[float, str]]:

@@ -139,7 +139,7 @@ def _sliders(
         values = list(dict.fromkeys(_readable(point[name]) for point in points))
         own = _readable(defaults[name])
         if len(values) > 1:
-            middle = (len(values) - 1) // 2
+            middle = len(values) // 2  # of two, the later: the first is often trivial
             sliders.append(Slider(name, values, values.index(own) if own in values else middle))
     if math.prod(len(slider.values) for slider in sliders) != len(points):
         raise MarkovGamesError("a parameter has the same value twice; give each value once")

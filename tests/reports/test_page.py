@@ -29,14 +29,15 @@ def test_a_games_own_solver_is_compared():
 
 
 def test_an_instance_keeps_its_other_parameters():
-    page = mg.report(mg.load("risk", defenders=2), attackers=[1, 2], workers=0)
+    page = mg.report(mg.load("risk", defenders=2), attackers=[0, 1], workers=0)
     assert "defenders 2" in shown(page)
     assert f"attacker {100 * 275 / 2592:.3g}%" in shown(page)
 
 
 def test_a_chain_without_a_start_gets_a_table():
     walk = mg.Chain.from_matrix([[1, 0, 0, 0], [0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5], [0, 0, 0, 1]])
-    assert "ends in 0 ends in 3 0 0 100% 0% 1 2 66.7% 33.3%" in shown(mg.report(walk))
+    header = "average length in steps chance of ending in 0 chance of ending in 3"
+    assert f"{header} 0 0 100% 0% 1 2 66.7% 33.3%" in shown(mg.report(walk))
     assert "target is 33.3%" in shown(mg.report(walk, start=1, target=3))
 
 
@@ -138,13 +139,7 @@ def test_the_heading_keeps_lists_and_spells_parameters_for_a_reader():
 def test_best_play_is_a_sentence_and_a_short_policy_is_listed():
     text = shown(mg.report(Stroll, minimize="time"))
     assert "lowest average number of turns to go. From the start, that comes to 2." in text
-    assert "All of the advice at once: state action 0" in text and "objective" not in text
-
-
-def test_play_without_an_aim_is_not_called_best():
-    with pytest.warns(UserWarning, match="no payoff"):
-        text = shown(mg.report(Stroll))
-    assert "do not say what to play for" in text and "best play" not in text
+    assert "All of the advice at once: state choice 0" in text and "objective" not in text
 
 
 def test_a_tie_has_no_single_likeliest_winner():
@@ -155,7 +150,7 @@ def test_a_tie_has_no_single_likeliest_winner():
 def test_a_board_without_an_end_is_charted_square_by_square():
     ring = [[0.5 * ((b - a) % 40 in (1, 2)) for b in range(40)] for a in range(40)]
     page = mg.report(mg.Chain.from_matrix(ring), start=0)
-    assert f'"chances":[{",".join(["0.025"] * 40)}]' in page.html
+    assert '"at_most":[0.0,0.025,0.05,' in page.html
     assert "never ends" in shown(page) and "35 other states 87.5%" in shown(page)
 
 
@@ -184,5 +179,5 @@ def test_three_players_without_a_measure_each_get_their_value():
             return (4, 2, 0) if state == "heads" else (0, 1, 6)
 
     text = shown(mg.report(Gift()))
-    for seat, value in enumerate((2, 1.5, 3)):
-        assert f"value for player {seat} {value} the player's average payoff" in text
+    for seat, value in {"first": 2, "second": 1.5, "third": 3}.items():
+        assert f"{seat} player {value} average payoff" in text

@@ -2,6 +2,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const LEAST_WIDTH = 240;
+const TIP_GAP = 14;
 const MARGIN = { top: 22, right: 16, bottom: 42, left: 50 };
 
 function fill(node, attributes, children) {
@@ -25,8 +26,27 @@ function numberText(value, digits = 6) {
   return value.toLocaleString("en", { notation, maximumSignificantDigits: digits }).replace("E", "e");
 }
 
+const percentText = (chance) => `${numberText(100 * chance, 3)}%`;
+
+// Only what is certain reads 100%, and only the impossible 0%.
 function chanceText(chance) {
-  return chance > 0.9995 && chance < 1 ? "over 99.9%" : `${numberText(100 * chance, 3)}%`;
+  if (chance > 0 && chance < 1e-4) return `1 in ${numberText(1 / chance, 3)}`;
+  return chance < 1 && percentText(chance) === "100%" ? "over 99.9%" : percentText(chance);
+}
+
+// With its sign. Chances differ by percentage points.
+function differenceText(difference, ofChances) {
+  if (difference === 0) return "no change";
+  const size = numberText(Math.abs(difference) * (ofChances ? 100 : 1), 3);
+  return `now\u00a0${difference > 0 ? "+" : "−"}${size}${ofChances ? "\u00a0points" : ""}`;
+}
+
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
+function button(text, onClick, attributes = {}) {
+  const node = html("button", { type: "button", ...attributes }, text);
+  node.addEventListener("click", onClick);
+  return node;
 }
 
 // About `count` round numbers from low to high, at least `least` apart.
@@ -75,11 +95,16 @@ function frame(width, height, across, up) {
   return { chart, x, y, valuesAt };
 }
 
-// Show text beside a place across a chart, given as a share of its width.
-function showTip(tip, share, text) {
+// Show text beside a place across a chart, in pixels or, where there is no room, above the chart.
+// It stays within the chart's width and the window's height.
+function showTip(tip, across, text) {
   tip.textContent = text;
-  tip.style.left = share < 0.55 ? `calc(${100 * share}% + 14px)` : "";
-  tip.style.right = share < 0.55 ? "" : `calc(${100 * (1 - share)}% + 14px)`;
+  const chart = tip.parentElement.getBoundingClientRect();
+  const { offsetWidth: width, offsetHeight: height } = tip;
+  const beside = [across + TIP_GAP, across - TIP_GAP - width].find((left) => left >= 0 && left + width <= chart.width);
+  const top = beside === undefined ? -height : MARGIN.top;
+  tip.style.left = `${beside ?? clamp(across - width / 2, 0, chart.width - width)}px`;
+  tip.style.top = `${clamp(top, 2 - chart.top, innerHeight - chart.top - height - 2)}px`;
 }
 
 // Pointing at a state fades the arrows that do not touch it.

@@ -1,36 +1,36 @@
 // Showing the setting that the sliders are at, beside the one that is pinned.
 // Each setting's answers wait in a <template>, with the last slider varying fastest.
+// A setting is a list with each slider's position.
 
 const main = document.querySelector("main");
 const sliders = [...document.querySelectorAll("#controls input")];
-const settings = [...document.querySelectorAll("template")].map((each) => each.content);
-const opened = new Set(); // the titles of the folded sections that the reader has opened
-let pinned = null;
+const pin = document.getElementById("pin");
+const templates = [...document.querySelectorAll("template")];
+const sliderValues = sliders.map((slider) => JSON.parse(slider.dataset.values));
 
-const valueOf = (slider) => JSON.parse(slider.dataset.values)[slider.value];
-const sectionOf = (node) => node.closest("[data-title]")?.dataset.title;
+const answersFor = (setting) =>
+  templates[setting.reduce((index, position, i) => index * sliderValues[i].length + position, 0)].content;
 
-function current() {
-  return settings[sliders.reduce((index, slider) => index * (Number(slider.max) + 1) + Number(slider.value), 0)];
+// The link has the sliders' values by their names, and those of the pinned setting after "pin.".
+const linked = (prefix) => sliders.map((slider, i) => sliderValues[i].indexOf(link.get(prefix + slider.name)));
+
+function linkTo(prefix, setting) {
+  sliders.forEach((slider, i) => link.set(prefix + slider.name, setting && sliderValues[i][setting[i]]));
 }
 
-// The same figure or chart in the pinned setting.
-function pinnedTwin(node, selector) {
-  const same = (other) => sectionOf(other) === sectionOf(node) && other.dataset.key === node.dataset.key;
-  return pinned && [...pinned.querySelectorAll(selector)].find(same);
-}
+const shownSetting = () => sliders.map((slider) => Number(slider.value));
+const pinnedSetting = () => (linked("pin.").includes(-1) ? null : linked("pin."));
 
-function addPinnedFigure(node) {
-  const twin = pinnedTwin(node, "[data-key]");
-  const [now, before] = [node, twin].map((each) => each?.querySelector("b"));
-  if (!now || !before) return;
-  if (node.matches("p")) {
-    const sameWords = node.firstChild.textContent === twin.firstChild.textContent;
-    node.append(html("small", { class: "was" }, `Pinned: ${(sameWords ? before : twin).textContent}`));
-  } else {
-    now.append(html("small", { class: "was" }, before.textContent));
-  }
-  node.querySelector("i")?.append(fill(twin.querySelector("i i").cloneNode(), { class: "was" }, []));
+function showControls(pinned) {
+  sliders.forEach((slider, i) => {
+    slider.previousElementSibling.value = sliderValues[i][slider.value];
+    slider.setAttribute("aria-valuetext", sliderValues[i][slider.value]);
+  });
+  const named = pinned?.map((position, i) => `${sliders[i].labels[0].textContent} ${sliderValues[i][position]}`);
+  document.getElementById("pinned").textContent = pinned ? `Pinned: ${named.join(", ")}` : "";
+  pin.textContent = pinned ? "Unpin" : "Pin to compare";
+  pin.setAttribute("aria-pressed", Boolean(pinned));
+  pin.disabled = !pinned && Boolean(main.querySelector(".failure"));
 }
 
 // Many small chances are easier to compare when the longest bar fills the row.
@@ -41,42 +41,48 @@ function stretchBars(list) {
 }
 
 function drawCharts() {
-  for (const figure of main.querySelectorAll(".histogram")) drawHistogram(figure, pinnedTwin(figure, ".histogram"));
+  main.querySelectorAll(".distribution").forEach(drawDistribution);
   main.querySelectorAll(".advice").forEach(buildAdvice);
 }
 
 function showSetting() {
-  for (const slider of sliders) {
-    slider.previousElementSibling.value = valueOf(slider);
-    slider.setAttribute("aria-valuetext", valueOf(slider));
+  if (sliders.length) {
+    const [pinned, wasOpen] = [pinnedSetting(), main.querySelector("details")?.open];
+    main.replaceChildren(document.importNode(answersFor(shownSetting()), true));
+    main.querySelector("details")?.toggleAttribute("open", Boolean(wasOpen));
+    if (pinned) addPinned(main, answersFor(pinned));
+    showControls(pinned);
   }
-  if (sliders.length) main.replaceChildren(document.importNode(current(), true));
-  for (const details of main.querySelectorAll("details")) {
-    details.open = opened.has(sectionOf(details));
-    details.addEventListener("toggle", () => opened[details.open ? "add" : "delete"](sectionOf(details)));
-  }
-  main.querySelectorAll("[data-key]").forEach(addPinnedFigure);
   main.querySelectorAll(".shares.many").forEach(stretchBars);
   main.querySelectorAll(".graph").forEach(enlivenGraph);
   drawCharts();
 }
 
-function togglePin(event) {
-  pinned = pinned ? null : current();
-  const setting = sliders.map((slider) => `${slider.labels[0].textContent} ${valueOf(slider)}`).join(", ");
-  document.getElementById("pinned").textContent = pinned ? `Pinned: ${setting}` : "";
-  event.target.textContent = pinned ? "Unpin" : "Pin to compare";
-  event.target.setAttribute("aria-pressed", Boolean(pinned));
+function showLinked() {
+  linked("").forEach((position, i) => (sliders[i].value = position < 0 ? sliders[i].defaultValue : position));
   showSetting();
 }
 
-for (const slider of sliders) slider.addEventListener("input", showSetting);
-document.getElementById("pin")?.addEventListener("click", togglePin);
+// Browsers allow only so many changes of the address, so a drag is saved when it ends.
+for (const slider of sliders) {
+  slider.addEventListener("input", showSetting);
+  slider.addEventListener("change", () => {
+    linkTo("", shownSetting());
+    link.save();
+  });
+}
+pin?.addEventListener("click", () => {
+  linkTo("", shownSetting());
+  linkTo("pin.", pinnedSetting() ? null : shownSetting());
+  link.save();
+  showSetting();
+});
+link.follow(showLinked);
 
 // Charts are drawn to the page's width, which is 0 until a notebook shows its frame.
 let drawnWidth = main.clientWidth;
 new ResizeObserver(() => {
-  if (main.clientWidth !== drawnWidth && main.clientWidth) drawCharts();
+  if (main.clientWidth !== drawnWidth && main.clientWidth) requestAnimationFrame(drawCharts);
   drawnWidth = main.clientWidth;
 }).observe(main);
-showSetting();
+showLinked();

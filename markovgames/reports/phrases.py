@@ -1,0 +1,67 @@
+"""The words that depend on what was asked: a game or a run, turns or hours, within what limit."""
+
+import numpy as np
+
+from markovgames.chains.chain import Chain
+from markovgames.questions.asking.inquiry import Inquiry
+from markovgames.reports.data import Fact
+from markovgames.rules.game import Game
+
+
+def noun(inquiry: Inquiry) -> str:
+    """What to call one play of the model."""
+    model = inquiry.model
+    return (
+        "game"
+        if isinstance(model, Game) or (isinstance(model, Chain) and model.explored)
+        else "run"
+    )
+
+
+def time_unit(inquiry: Inquiry) -> str:
+    """What the length counts."""
+    if inquiry.is_explored:
+        chain = inquiry.chain
+        timed = chain.duration is not None and not np.isin(chain.duration.floats, (0, 1)).all()
+        if chain.continuous or timed:
+            return "time units"
+    return "turns" if noun(inquiry) == "game" else "steps"
+
+
+def manner(inquiry: Inquiry) -> str:
+    """How the choices are made, for the end of a sentence."""
+    if inquiry.is_all_random:
+        return "with random play"
+    return "with the play below" if "policy" in inquiry.keywords else "with best play"
+
+
+def goal(inquiry: Inquiry) -> str:
+    """What a chance of success is the chance of."""
+    return "reaching the target" if "target" in inquiry.keywords else "ending"
+
+
+def amount(fact: Fact, unit: str) -> str:
+    return f"{fact.figure} {unit.removesuffix('s') if fact.figure == '1' else unit}"
+
+
+def time_limit(inquiry: Inquiry) -> list[str]:
+    """Such as "within 20 turns", if there is a horizon."""
+    if "horizon" not in inquiry.keywords:
+        return []
+    return [f"within {amount(Fact('', inquiry.keywords['horizon']), time_unit(inquiry))}"]
+
+
+def limits(inquiry: Inquiry) -> list[str]:
+    """Words for the horizon and the discount, which change what a total means."""
+    return [*time_limit(inquiry), *["with the discount"] * ("discount" in inquiry.keywords)]
+
+
+def within_question(inquiry: Inquiry) -> tuple[str, str]:
+    """The words around a reader's number, for the chance that play takes no longer."""
+    before = (
+        "Chance of reaching the target"
+        if "target" in inquiry.keywords
+        else "Chance that it is over"
+    )
+    condition = ", if it has the given ending" * ("given" in inquiry.keywords)
+    return f"{before} within", f"{time_unit(inquiry)}{condition}"
