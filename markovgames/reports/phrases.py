@@ -4,6 +4,7 @@ import numpy as np
 
 from markovgames.chains.chain import Chain
 from markovgames.questions.asking.inquiry import Inquiry
+from markovgames.reports import wording
 from markovgames.reports.data import Fact
 from markovgames.rules.game import Game
 
@@ -19,13 +20,20 @@ def noun(inquiry: Inquiry) -> str:
 
 
 def time_unit(inquiry: Inquiry) -> str:
-    """What the length counts."""
+    """What the length counts, in the plural."""
+    return wording.plural(_unit(inquiry))
+
+
+def _unit(inquiry: Inquiry) -> str:
+    """The model's own name for it, if it has one."""
+    if own := wording.own_time_unit(inquiry.model):
+        return own
     if inquiry.is_explored:
         chain = inquiry.chain
         timed = chain.duration is not None and not np.isin(chain.duration.floats, (0, 1)).all()
         if chain.continuous or timed:
-            return "time units"
-    return "turns" if noun(inquiry) == "game" else "steps"
+            return "time unit"
+    return "turn" if noun(inquiry) == "game" else "step"
 
 
 def manner(inquiry: Inquiry) -> str:
@@ -40,15 +48,16 @@ def goal(inquiry: Inquiry) -> str:
     return "reaching the target" if "target" in inquiry.keywords else "ending"
 
 
-def amount(fact: Fact, unit: str) -> str:
-    return f"{fact.figure} {unit.removesuffix('s') if fact.figure == '1' else unit}"
+def duration(fact: Fact, inquiry: Inquiry) -> str:
+    """Such as "1 turn" or "39.2 rolls"."""
+    return f"{fact.figure} {_unit(inquiry) if fact.figure == '1' else time_unit(inquiry)}"
 
 
 def time_limit(inquiry: Inquiry) -> list[str]:
     """Such as "within 20 turns", if there is a horizon."""
     if "horizon" not in inquiry.keywords:
         return []
-    return [f"within {amount(Fact('', inquiry.keywords['horizon']), time_unit(inquiry))}"]
+    return [f"within {duration(Fact('', inquiry.keywords['horizon']), inquiry)}"]
 
 
 def limits(inquiry: Inquiry) -> list[str]:

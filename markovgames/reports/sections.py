@@ -39,7 +39,9 @@ def length(
     lead = "Reaching the target takes" if "target" in keywords else f"A {game} lasts"
     condition = "if it has the given ending" if "given" in inquiry.keywords else "if it gets there"
     after = f"on average, {condition}" if "given" in keywords else "on average"
-    headline = None if mean.missing else Headline(lead, phrases.amount(mean, unit), after, mean)
+    headline = (
+        None if mean.missing else Headline(lead, phrases.duration(mean, inquiry), after, mean)
+    )
     mean = replace(mean, meaning=f"the average over many {game}s, in {unit}")
     section = Section("How long it lasts", headline, facts=[mean])
     if not detailed:

@@ -13,6 +13,7 @@ from markovgames.chains.chain import State
 from markovgames.errors import printable, show
 from markovgames.numbers.floats import LARGEST
 from markovgames.numbers.reading import spell
+from markovgames.rules.game import Game
 from markovgames.rules.states import After
 
 PLAIN_DIGITS = 3
@@ -187,8 +188,29 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def plural(noun: str) -> str:
+    """
+    >>> [plural(each) for each in ("day", "try", "toss", "roll of the die", "hours")]
+    ['days', 'tries', 'tosses', 'rolls of the die', 'hours']
+    """
+    head, of, rest = noun.partition(" of ")
+    if re.search(r"[^aeiou]y$", head):
+        head = head[:-1] + "ies"
+    elif re.search(r"(ss|us|x|z|ch|sh)$", head):
+        head += "es"
+    elif not head.endswith("s"):
+        head += "s"
+    return head + of + rest
+
+
+def own_time_unit(owner: object) -> str | None:
+    """What a game, a chain or an answer calls its unit of time, unless that is the default."""
+    unit = getattr(owner, "time_unit", Game.time_unit)
+    return None if unit == Game.time_unit else printable(str(unit))
+
+
 def count(many: int, noun: str) -> str:
-    return f"{many:,} {noun}{'' if many == 1 else 's'}"
+    return f"{many:,} {noun if many == 1 else plural(noun)}"
 
 
 def title(class_name: str) -> str:

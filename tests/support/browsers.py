@@ -25,7 +25,7 @@ def launch(name):
     options = webdriver.ChromeOptions()
     for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--hide-scrollbars"):
         options.add_argument(flag)
-    options.binary_location, options.enable_bidi = program, True
+    options.binary_location = program
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
@@ -37,10 +37,18 @@ class Tab:
 
     def open(self, address, width):
         self.driver.get("about:blank")
-        self.driver.browsing_context.set_viewport(
-            context=self.driver.current_window_handle, viewport={"width": width, "height": 700}
-        )
+        self.resize(width, 700)
         self.driver.get(address)
+
+    def resize(self, width, height):
+        """A window cannot be as narrow as a phone, so only the page's part of it is set."""
+        size = {"width": width, "height": height}
+        if self.driver.name == "firefox":
+            window = self.driver.current_window_handle
+            self.driver.browsing_context.set_viewport(context=window, viewport=size)
+        else:
+            metrics = size | {"deviceScaleFactor": 1, "mobile": False}
+            self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)

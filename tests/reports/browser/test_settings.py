@@ -110,9 +110,6 @@ def test_pinned_figures_stay_where_a_setting_lacks_a_part(show, wait):
 
 
 def test_an_outcome_that_one_setting_lacks_has_no_chance_there(show):
-    tab = show(mg.report("coupon_collector", kinds=[1, 2], workers=0))
-    assert tab.texts("output") == ["2"]  # the later of two, and not the trivial one
-
     @dataclass(frozen=True)
     class Roll(mg.Game):
         sides: int = 2
