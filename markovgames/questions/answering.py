@@ -1,12 +1,14 @@
 """From a request to its `Result`, by the generic solver, plain LU or one of the game's own."""
 
+import contextlib
 import warnings
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 
 from markovgames.chains.chain import State
 from markovgames.chains.models import default_start, is_rules
-from markovgames.errors import AccuracyWarning, MarkovGamesError
+from markovgames.errors import AccuracyWarning, LimitError, MarkovGamesError
 from markovgames.questions import own_solvers
 from markovgames.questions.answers import Answers, Solve
 from markovgames.questions.posing.request import Request
@@ -14,21 +16,37 @@ from markovgames.questions.result import Result
 from markovgames.rules.game import Game
 
 
-def answer(request: Request, question: str, solve: Solve, solver: str = "generic") -> Result:
-    """Answer with `solve`, unless `solver` picks the game's own for the question of that name."""
+def answer(
+    request: Request,
+    question: str,
+    solve: Solve,
+    solver: str = "generic",
+    horizon: Fraction | None = None,
+) -> Result:
+    """Answer with `solve`, unless `solver` picks the game's own for the question of that name.
+
+    With a `horizon`, a large game is explored only as far as the answer at the start needs.
+    """
     unsolved_states = is_rules(request.model) or own_solvers.applicable(request, question)
     snapshot = request.snapshot() if unsolved_states else None
-    again = partial(_answer_again, snapshot, question, solve) if snapshot else None
+    again = partial(_answer_again, snapshot, question, solve, horizon) if snapshot else None
     if own := own_solvers.run_chosen(request, question, solver):
         assert isinstance(request.model, Game)
         name, outcome = own
         return Result(name, None, outcome, default_start(request.model), again, question)
 
-    query = replace(request.pose(), solver="lu" if solver == "lu" else "generic")  # model → chain
+    query = request.pose(within=horizon)  # model → chain
+    query = replace(query, solver="lu" if solver == "lu" else "generic")
     arithmetic = request.arithmetic(query.chain)
     if solver == "lu" and arithmetic.exact:
         raise MarkovGamesError('solver="lu" works in floats only')
-    answers = Answers(query, arithmetic, solve)  # chain → system → values
+    try:
+        answers = Answers(query, arithmetic, solve)  # chain → system → values
+    except MarkovGamesError:
+        if query.frontier is not None:  # such as for a reward that is first paid past the horizon
+            with contextlib.suppress(LimitError):
+                return answer(request, question, solve, solver)
+        raise
     if solver == "lu" and answers.work and not answers.work.bound <= query.rtol:
         warnings.warn(
             f"plain sparse LU can only bound its relative error by {answers.work.bound:.1e}; "
@@ -36,11 +54,19 @@ def answer(request: Request, question: str, solve: Solve, solver: str = "generic
             AccuracyWarning,
             stacklevel=3,
         )
-    return Result(query.solver, answers, _ask_again=again, question=question)
+    if query.frontier is None:
+        return Result(query.solver, answers, _ask_again=again, question=question)
+    whole = partial(answer, snapshot, question, solve) if snapshot else None
+    return Result("generic", None, answers.at_start(), None, again, question, _ask_of_whole=whole)
 
 
 def _answer_again(
-    request: Request, question: str, solve: Solve, solver: str, start: State
+    request: Request,
+    question: str,
+    solve: Solve,
+    horizon: Fraction | None,
+    solver: str,
+    start: State,
 ) -> Result:
     request = request if start is None else replace(request, start=start)
-    return answer(request, question, solve, solver)
+    return answer(request, question, solve, solver, horizon)

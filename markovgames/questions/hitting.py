@@ -60,8 +60,9 @@ def hitting_probability(
         return answer(request, "hitting_probability", probabilities, solver)
     if solver == "lu":
         raise MarkovGamesError('solver="lu" does not take a horizon')
-    within = partial(probabilities_within, horizon=read_time(horizon, "horizon"))
-    return answer(request, "hitting_probability", within, solver)
+    time = read_time(horizon, "horizon")
+    within = partial(probabilities_within, horizon=time)
+    return answer(request, "hitting_probability", within, solver, time)
 
 
 def probabilities(query: Query, arithmetic: Arithmetic, goal: Mask | None = None) -> Values:

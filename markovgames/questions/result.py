@@ -4,7 +4,7 @@ import contextlib
 import math
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Self
 
@@ -49,6 +49,8 @@ class Result(Generic[NumberT_co]):
     # None, from the same start.
     _ask_again: Callable[[str, State], "Result"] | None = None
     question: str = ""
+    # Where a game was explored only as far as a horizon: asks the same of all its states.
+    _ask_of_whole: Callable[[], "Result"] | None = field(default=None, kw_only=True)
 
     __iter__ = None
 
@@ -97,7 +99,11 @@ class Result(Generic[NumberT_co]):
         """
         if self._start is not None and state == self._start:
             return self.value
+        if self._ask_of_whole and "_answers" not in vars(self) and state is not None:
+            return self._from(state).value
         query = self._answers.query
+        if query.frontier is not None and state is not None:
+            return self._from(state).value
         if (number := query.original.find(state)) is not None:
             return self._answers.value(number)
         if query.from_rules and state is not None:
@@ -155,7 +161,10 @@ class Result(Generic[NumberT_co]):
 
     @cached_property
     def _answers(self) -> Answers:
-        return self._solved or self._from(None)._answers
+        if self._solved:
+            return self._solved
+        again = self._from(None)  # which also makes sure that the game has not changed
+        return (self._ask_of_whole() if self._ask_of_whole else again)._answers
 
     def _from(self, state: State) -> "Result[NumberT_co]":
         """The generic solver's result from another start, or from the same one."""
@@ -188,7 +197,7 @@ class Result(Generic[NumberT_co]):
     def __reduce__(self) -> tuple[object, ...]:
         """As much as can be pickled: everything, all but the game, or the start's answer."""
         everything, pickled = vars(self).copy(), b""
-        for members in (everything, everything | {"_ask_again": None}):
+        for members in (everything, everything | {"_ask_again": None, "_ask_of_whole": None}):
             with contextlib.suppress(Exception):  # users' states and games may hold anything
                 pickled = pickled or pickle.dumps((type(self), members))
         return _detached, (self.solver, self._outcome(), pickled)

@@ -75,7 +75,8 @@ def expected_reward(
         model, start, target, given=given, avoid=avoid, discount=discount, exact=exact,
         modulus=modulus, rtol=rtol,
     )  # fmt: skip
-    return answer(request, "expected_reward", partial(totals, reward=reward, horizon=time))
+    solve = partial(totals, reward=reward, horizon=time)
+    return answer(request, "expected_reward", solve, horizon=time)
 
 
 def totals(

@@ -45,7 +45,8 @@ def state_distribution(
         by: The name of a measure, or a function of the state. States that it maps alike add up.
 
     Returns:
-        A read-only mapping with an entry for every state.
+        A read-only mapping with an entry for every state. Rules with more than 250,000 states are
+        explored only as far as play can get by then, and the others are left out.
 
     Raises:
         MarkovGamesError: The model is malformed, a player has a choice, free moves may go on for
@@ -59,7 +60,7 @@ def state_distribution(
     """
     moment = read_time(time, "time")
     request = Request(model, start, target, avoid=avoid, exact=exact, modulus=modulus)
-    query = request.pose()
+    query = request.pose(within=moment)
     arithmetic = request.arithmetic(query.chain)
     require_answerable(query.chain, arithmetic, "the chance of a state at a time")
     owners = _owners(query.original)

@@ -44,6 +44,9 @@ class Query:
     solver: str = "generic"  # or "lu"
     from_rules: bool = False  # if so, the game may have states that the chain lacks
     derived_from: Chain | None = None
+    # Of `original`, if it was explored only as far as a horizon: the states that were not
+    # expanded. Answers then hold only for the start, and for what play can come to from it.
+    frontier: Mask | None = None
 
     @property
     def original(self) -> Chain:

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.questions.posing import derived, selection
 from markovgames.questions.posing.discount import with_discount
+from markovgames.questions.posing.near import chain_within
 from markovgames.questions.posing.query import Query
 from markovgames.rules.game import Game
 from markovgames.solvers.linear.system import RTOL
@@ -61,20 +63,25 @@ class Request:
     def arithmetic(self, *chains: Chain) -> Arithmetic:
         return choose_arithmetic(self.exact, self.modulus, *chains)
 
-    def pose(self, *, choices: bool | None = False) -> Query:
+    def pose(self, *, choices: bool | None = False, within: Fraction | None = None) -> Query:
         """Build the model's chain, and put the question in terms of it.
 
         `choices` is whether the model may have them. Rules are explored past the target only
-        if it is True, so that the chain of a policy is the whole game.
+        if it is True, so that the chain of a policy is the whole game. If nothing counts that
+        happens later than the time `within`, a large game is explored only that far.
         """
         start = self._start()
         stops_early = is_rules(self.model) and not choices
         limit = selection.stop_at(self.target, self.avoid) if stops_early else None
-        chain = as_chain(self.model, start, limit)
+        if within is not None and is_rules(self.model) and self.given is None:
+            chain, frontier = chain_within(self.model, start, limit, within)
+        else:
+            chain, frontier = as_chain(self.model, start, limit), None
         kernels.write_off(1, len(chain.indices))  # the last question is over
         if choices is False:
             chain.require_no_choices()
         query = self._with_sets(chain, chain.terminal if limit is not None else None)
+        query = replace(query, frontier=frontier)
         if self.discount is not None:
             exact = self.exact or self.modulus is not None
             query = with_discount(query, self.discount, exact)
