@@ -103,7 +103,8 @@ def distribution(
         drawn: Distribution | Listed = Listed(chances, whole=_whole(values, chances))
     elif isinstance(values, Distribution):
         drawn, name = values, values.name
-        axis = "length of the game" if name == "time" else f"total {wording.words(name)}"
+        length = wording.in_own_units("length of the game", values)
+        axis = length if name == "time" else f"total {wording.words(name)}"
     else:
         raise MarkovGamesError(
             f"{show(values)} is no distribution; pass mg.time_distribution(game), "

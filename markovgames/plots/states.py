@@ -152,7 +152,8 @@ def _titles(answer: Result | ByState) -> tuple[str, str]:
         return answer.title, wording.words(answer.by)
     if objective := getattr(answer, "objective", None):
         return f"value under best play ({objective})", "state"
-    return wording.words(answer.question) or "value", "state"
+    title = wording.words(answer.question) or "value"
+    return wording.in_own_units(title, answer) if title.endswith("time") else title, "state"
 
 
 def _one_for_each_place(

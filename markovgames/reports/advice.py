@@ -151,14 +151,10 @@ class Adviser:
 
     def _example(self) -> int:
         """An early position with a real choice, and with all the time left."""
-        positions = range(len(self._policy.positions))
-        if clock := self._named.get(TIME_LEFT):
-            positions = (-clock.codes).argsort(kind="stable")
-        early = list(positions[:LOOKED_THROUGH])
-        open_ones = (
-            i for i in early if len(self._play.action_values(self._policy.positions[i])) > 1
-        )
-        return next(open_ones, early[0])
+        positions, clock = self._policy.positions, self._named.get(TIME_LEFT)
+        order = (-clock.codes).argsort(kind="stable").tolist() if clock else range(len(positions))
+        early = order[:LOOKED_THROUGH]
+        return next((i for i in early if len(self._play.action_values(positions[i])) > 1), early[0])
 
 
 def _keeping(kept: tuple[Hashable, ...], dice: Hashable) -> str:

@@ -1,7 +1,7 @@
 """Taking positions apart into named fields, such as a score, the open boxes and the roll."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from enum import Enum
 from functools import cached_property
 from numbers import Real
@@ -113,8 +113,9 @@ def _columns(name: str, values: Sequence[object]) -> Iterator[tuple[str, Sequenc
         yield from _columns(f"{name} {wording.words(part)}".strip(), column)
     if records:
         return
-    if list(kinds) == [tuple] and _is_a_record(name, set(values)):
-        for number, column in enumerate(zip(*values), 1):
+    tuples = [each for each in values if type(each) is tuple]
+    if len(tuples) == len(values) and _is_a_record(name, set(tuples)):
+        for number, column in enumerate(zip(*tuples), 1):
             yield from _columns(f"{name or PART} {number}", column)
     else:
         yield wording.words(name) or STATE, values
@@ -130,7 +131,7 @@ def _is_a_record(name: str, tuples: set[tuple[object, ...]]) -> bool:
     return not name and (len(first) == 2 or not _are_sorted(tuples))
 
 
-def _are_sorted(tuples: "Sequence[tuple] | set[tuple]") -> bool:
+def _are_sorted(tuples: Collection[tuple[State, ...]]) -> bool:
     try:
         return any(
             all(list(each) == sorted(each, reverse=falling) for each in tuples)

@@ -31,24 +31,21 @@ def length(
     inquiry: Inquiry, mean: Fact, effort: Effort, detailed: bool, **changes: object
 ) -> Section:
     """How long play lasts, with its spread if `detailed`. `changes` are to the keywords."""
-    unit, game, keywords = (
-        phrases.time_unit(inquiry),
-        phrases.noun(inquiry),
-        {**inquiry.keywords, **changes},
-    )
+    unit, game = phrases.time_unit(inquiry), phrases.noun(inquiry)
+    keywords = {**inquiry.keywords, **changes}
     lead = "Reaching the target takes" if "target" in keywords else f"A {game} lasts"
     condition = "if it has the given ending" if "given" in inquiry.keywords else "if it gets there"
     after = f"on average, {condition}" if "given" in keywords else "on average"
-    headline = (
-        None if mean.missing else Headline(lead, phrases.duration(mean, inquiry), after, mean)
-    )
+    headline = None
+    if not mean.missing:
+        headline = Headline(lead, phrases.duration(mean, inquiry), after, mean)
     mean = replace(mean, meaning=f"the average over many {game}s, in {unit}")
+    if wording.own_time_unit(inquiry.model):
+        mean = replace(mean, unit=unit)
     section = Section("How long it lasts", headline, facts=[mean])
     if not detailed:
         return section
-    lengths = inquiry.distribution(
-        "time_distribution", exact=None, **changes
-    )  # only a mean is a fraction
+    lengths = inquiry.distribution("time_distribution", exact=None, **changes)  # in floats
     std, *quantiles = spread(
         lengths, effort, mean.error_bound or None, f"of {game}s take no longer"
     )

@@ -25,11 +25,8 @@ def render(report: Report) -> str:
     blocks = [table(rows)]
     for each in report:
         blocks.append(table(each.table.rows, each.table.header) if each.table else "")
-        blocks.append(
-            "\n".join(map(printable, [*each.text.splitlines(), *each.note.splitlines()])).strip(
-                "\n"
-            )
-        )
+        lines = [*each.text.splitlines(), *each.note.splitlines()]
+        blocks.append("\n".join(map(printable, lines)).strip("\n"))
     return "\n\n".join(filter(None, blocks))
 
 
@@ -37,17 +34,17 @@ def fact_text(fact: Fact) -> str:
     """A fact's value, with no more digits than its bound supports."""
     if fact.missing:
         return fact.missing
-    value = fact.value
+    value, unit = fact.value, f" {fact.unit}".rstrip()
     digits = wording.supported_digits(
         fact.error_bound, MAIN_DIGITS if fact.solver else OTHER_DIGITS
     )
     if fact.solver:
-        return f"{wording.number(value, digits)}  ({'; '.join(_remarks(fact))})"
+        return f"{wording.number(value, digits)}{unit}  ({'; '.join(_remarks(fact))})"
     if fact.is_chance:
         return wording.chance(value, digits)
     if isinstance(value, int) and value > LONGEST_WHOLE_NUMBER and fact.error_bound != 0:
         value = wording.as_float(value) or value
-    return wording.number(value, digits)
+    return wording.number(value, digits) + unit
 
 
 def _remarks(fact: Fact) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Numbers and states as people read them."""
 
 import dataclasses
-import functools
 import math
 import re
 from collections.abc import Sequence
@@ -109,7 +108,6 @@ def fields_of(state: State) -> dict[str, object]:
     return {name: getattr(state, name) for name in field_names(type(state))}
 
 
-@functools.cache
 def field_names(kind: type) -> tuple[str, ...]:
     if dataclasses.is_dataclass(kind):
         return tuple(each.name for each in dataclasses.fields(kind) if each.compare)
@@ -201,6 +199,12 @@ def plural(noun: str) -> str:
     elif not head.endswith("s"):
         head += "s"
     return head + of + rest
+
+
+def in_own_units(quantity: str, owner: object) -> str:
+    """Such as "length, in rolls", if the owner has a unit of time of its own."""
+    unit = own_time_unit(owner)
+    return f"{quantity}, in {plural(unit)}" if unit else quantity
 
 
 def own_time_unit(owner: object) -> str | None:

@@ -100,7 +100,7 @@ def make_page(
     if sliders:
         solve = partial(_survey_or_failure, inquire, PAGE.shared_by(len(points)))
         solved = [
-            found or _failure_to_make(kind, given | dict(point), error)
+            found or _failure_to_make(kind, given | dict(point), str(error))
             for point, found, error in map_points(subject, points, solve, workers)
         ]
     else:
