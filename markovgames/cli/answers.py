@@ -61,7 +61,7 @@ def print_each_state(columns: Mapping[str, Any], form: Form) -> None:
 
 def print_mapping(entries: ByState, question: Question, form: Form) -> None:
     if form == "json":
-        record = {question.name: by_name(entries), "by": entries.by}
+        record = {question.name: output.by_name(entries), "by": entries.by}
         output.print_json(record | {"error_bound": entries.error_bound})
     elif form == "csv":
         click.echo(output.as_csv([entries.by, question.name], entries.items()), nl=False)
@@ -71,11 +71,6 @@ def print_mapping(entries: ByState, question: Question, form: Form) -> None:
         note = f"relative error at most {wording.bound(entries.error_bound)}"
         table = Table((entries.by, question.title), rows)
         output.report([Section("", table=table, note=note if entries.error_bound else "")])
-
-
-def by_name(entries: ByState) -> dict[str, object]:
-    """A mapping for JSON."""
-    return dict(zip(output.keys(entries.states), entries.values()))
 
 
 def print_distribution(

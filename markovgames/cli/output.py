@@ -17,6 +17,7 @@ from markovgames.numbers.reading import spell
 from markovgames.questions.result import Result
 from markovgames.reports import text
 from markovgames.reports.data import Fact, Report
+from markovgames.rules.states import State
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,6 +65,12 @@ def keys(states: Sequence[object]) -> list[str]:
     """Names for states in JSON or CSV; quoted where `1` and `"1"` would otherwise be one."""
     names = [spell(state) for state in states]
     return names if len(set(names)) == len(names) else [repr(state) for state in states]
+
+
+def by_name(entries: Mapping[State, object]) -> dict[str, object]:
+    """A mapping for JSON."""
+    items = list(entries.items())
+    return dict(zip(keys([key for key, _ in items]), (value for _, value in items)))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

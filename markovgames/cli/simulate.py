@@ -127,17 +127,14 @@ def _print_sample(played: Simulation, as_json: bool) -> None:
 
 
 def _record(played: Simulation, measures: Counts) -> dict[str, object]:
-    def named(counts: Mapping[Hashable, int]) -> dict[str, int]:
-        return dict(zip(output.keys(list(counts)), counts.values()))
-
     names = ("games", "seed", "mean", "unfinished", "cut_off")
     record = {name: getattr(played, name) for name in names}
     record |= {
         "confidence_interval": played.confidence_interval(),
-        "endings": named(played.endings),
+        "endings": output.by_name(played.endings),
     }
     if measures:
-        record["measures"] = {name: named(counts) for name, counts in measures.items()}
+        record["measures"] = {name: output.by_name(counts) for name, counts in measures.items()}
     if played.rewards:
         record["mean_rewards"] = {
             name: math.nan if _is_incomplete(played) else float(totals.mean())

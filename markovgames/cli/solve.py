@@ -94,5 +94,5 @@ def _print_report(inquiry: Inquiry, form: Form, full: bool) -> None:
     if "by" in keywords:
         stops = "target" in keywords or inquiry.chain.terminal.any()
         name = "absorption_probabilities" if stops else "stationary_distribution"
-        record[name] = answers.by_name(inquiry.mapping(name))
+        record[name] = output.by_name(inquiry.mapping(name))
     output.print_json(record)

@@ -9,14 +9,14 @@ from functools import cached_property, partial
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import States, default_start, is_rules, starts_in
 from markovgames.cli.conditions import AVOIDED, Condition, Measures
-from markovgames.cli.typed_states import read_start, read_state, with_chance
+from markovgames.cli.typed_states import read_start, read_state, require_fields, with_chance
 from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
 from markovgames.questions.posing import slips
 from markovgames.questions.posing.selection import mask_of, predicate
 from markovgames.questions.posing.where import where
 from markovgames.questions.table import find_question
-from markovgames.reports.wording import field_names, full_label
+from markovgames.reports.wording import field_names
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.rules.measures import measures_of
@@ -123,6 +123,8 @@ class Subject:
         squeezed = "".join(text.split())
         matches = [state for state in chain.states if "".join(str(state).split()) == squeezed]
         if len(matches) != 1:
+            if role == "state":
+                require_fields(text, self._read(text), self._example)
             chain.index(text, role)
         return matches[0]
 
@@ -158,14 +160,7 @@ class Subject:
         if not is_rules(self.model):
             return self.state(text, "start")
         assert isinstance(self.model, Game)
-        state = read_start(text, self.model, self._example)
-        fields = field_names(type(self._example))
-        if fields and (type(state) is tuple or (state == text and "=" in text)):
-            raise MarkovGamesError(
-                f"cannot read the state {show(text)}: a state has the fields {', '.join(fields)}, "
-                f"as in {full_label(self._example)}"
-            )
-        return state
+        return read_start(text, self.model, self._example)
 
     def _several(self, text: str, role: str) -> list[State]:
         chain = (

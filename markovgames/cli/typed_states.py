@@ -11,7 +11,7 @@ from fractions import Fraction
 from itertools import islice, repeat
 
 from markovgames.errors import MarkovGamesError, show
-from markovgames.reports.wording import bare_label, field_names, fields_of
+from markovgames.reports.wording import bare_label, field_names, fields_of, full_label
 from markovgames.rules.game import Game, prepare
 from markovgames.rules.game_reader import GameReader
 from markovgames.rules.states import After, State, is_hashable
@@ -171,12 +171,23 @@ def read_start(text: str, game: Game, own_start: State) -> State:
     """
     module = type(game).__module__
     state = read_state(text, own_start, module)
+    require_fields(text, state, own_start)
     if not isinstance(own_start, str) or isinstance(state, str):
         return state
     seen = _first_states(game, own_start)
     kinds = tuple if isinstance(state, tuple) else type(state)
     alike = [each for each in seen if isinstance(each, kinds)]
     return text if text in seen or not alike else read_state(text, alike[0], module)
+
+
+def require_fields(text: str, state: State, example: State) -> None:
+    """Refuse text that was meant to give the example's fields, but was not read as them."""
+    fields = field_names(type(example))
+    if fields and (type(state) is tuple or (state == text and "=" in text)):
+        raise MarkovGamesError(
+            f"cannot read the state {show(text)}: a state has the fields {', '.join(fields)}, "
+            f"as in {full_label(example)}"
+        )
 
 
 def _first_states(game: Game, start: State) -> list[State]:

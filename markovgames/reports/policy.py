@@ -107,7 +107,3 @@ def _counts_up(values: Sequence[Hashable]) -> list[bool]:
     """For each value, whether it is the whole number after the one before it."""
     pairs = zip([None, *values], values)
     return [type(a) is int and type(b) is int and b == a + 1 for a, b in pairs]
-
-
-def Rules(play: "Play", timed: bool = False) -> PolicyTable:  # noqa: F821
-    return PolicyTable.of(play.policy, timed)

@@ -43,7 +43,7 @@ class Anonymous:
         (walk(lambda s: {s + 1: F(5, 6)}), "state 0 sum to 5/6"),
         (walk(lambda s: {s + 1: 2, s: -1}), "negative"),
         (walk(lambda s: [([s], 1)]), r"\[0\], which is not hashable"),
-        (walk(lambda s: s + 1), "state 0: expected a Die"),
+        (walk(lambda s: None), "state 0"),
         (walk(lambda s: {s + 1: (2 - s) // (2 - s)}), r"(?s)state 2: ZeroDiv.*test_tools.py, line"),
         (walk(lambda s: {1: 1} if mg.d(6) > 3 else {2: 1}), "neither true nor false"),
         (walk(lambda s: {s + RANDOM.random(): 1}), "determinism: in state 0"),

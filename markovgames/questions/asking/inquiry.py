@@ -61,22 +61,6 @@ class Inquiry:
         """With keywords as Python's functions take them, where None means not given."""
         return cls(model, {name: value for name, value in keywords.items() if value is not None})
 
-    @property
-    def noun(self) -> str:
-        from_rules = isinstance(self.model, Chain) and self.model.explored
-        return "game" if isinstance(self.model, Game) or from_rules else "run"
-
-    @property
-    def manner(self) -> str:
-        if self.is_all_random:
-            return "with random play"
-        is_best = "policy" not in self.keywords and not self.is_aimless
-        return "with best play" if is_best else "with the play below"
-
-    @property
-    def goal(self) -> str:
-        return "reaching the target" if "target" in self.keywords else "ending"
-
     # Which question is meant
 
     def usual_question(self) -> Question:
@@ -205,13 +189,6 @@ class Inquiry:
     def is_equilibrium(self) -> bool:
         """Whether each player has a payoff of their own, and not just the other's loss."""
         return self.main_question == "equilibrium" or each_plays_for_themselves(self.chain)
-
-    @property
-    def is_aimless(self) -> bool:
-        """Whether the choices are made for a payoff that the game does not have."""
-        if not self.has_choices or self.is_equilibrium:
-            return False
-        return self.play.objective.endswith(" payoff") and self.chain.payoff is None
 
     @property
     def is_all_random(self) -> bool:
