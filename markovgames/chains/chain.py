@@ -10,6 +10,7 @@ import numpy as np
 from markovgames.arrays import csr
 from markovgames.chains.base import BaseChain
 from markovgames.chains.choices import CHANCE, Choices
+from markovgames.chains.display import as_html
 from markovgames.chains.matrices import actions, transitions
 from markovgames.chains.matrices import sequences as observed
 from markovgames.chains.matrices.meaning import Meaning
@@ -225,3 +226,6 @@ class Chain(BaseChain):
         if not self.normalize or self.continuous or (counts != np.floor(counts)).any():
             raise MarkovGamesError("only a chain made from sequences or counts has observations")
         return dict(zip(self.states, map(int, csr.row_sums(self.state_indptr, counts).tolist())))
+
+    def _repr_html_(self) -> str:
+        return as_html(self)

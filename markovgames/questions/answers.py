@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -12,7 +13,7 @@ from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic, Wide
-from markovgames.numbers.floats import TINY, UNIT
+from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, TINY, UNIT
 from markovgames.numbers.retry import Inconclusive, Retry
 from markovgames.numbers.values import INFINITE, UNDEFINED, Values
 from markovgames.questions.posing.query import Query
@@ -37,15 +38,18 @@ class Estimate(NamedTuple):
 class Answers(Retry[Values]):
     """Solves at once, and again in a wider arithmetic when a state is read that needs it."""
 
-    def __init__(self, query: Query, arithmetic: Arithmetic, solve: Solve) -> None:
-        super().__init__(arithmetic, partial(solve, query), len(query.chain.indices))
-        self.query = query
-        self.work  # noqa: B018 (so that errors and warnings come from the question's call)
-
-    @property
-    def names(self) -> Sequence[State]:
-        """What messages call the entries."""
-        return self.query.chain.states
+    def __init__(
+        self,
+        query: Query,
+        arithmetic: Arithmetic,
+        solve: Solve,
+        names: Sequence[State] | None = None,
+    ) -> None:
+        """`names` are what messages call the entries, if those are not the chain's states."""
+        self.query, self.names = query, query.chain.states if names is None else names
+        size = max(len(query.chain.indices), len(self.names))
+        super().__init__(arithmetic, partial(solve, query), size)
+        _ = self.work  # so that errors and warnings come from the question's call
 
     def at(self, state: int) -> Estimate:
         """The answer from the state with this number."""
@@ -138,3 +142,32 @@ class Answers(Retry[Values]):
             return value if dtype is None else dtype(value)
         except (MarkovGamesError, OverflowError, TypeError):
             return math.nan
+
+
+class Entries(Answers):
+    """Answers in which a number below the range of floats reads as the smallest positive one."""
+
+    def value(self, state: int) -> Number:
+        try:
+            return super().value(state)
+        except FloatRangeError:
+            if (small := self._below_range(state)) is None:
+                raise
+            return max(small, TINY)
+
+    def _retried(self, values: Values) -> list[int]:
+        """But for those that are surely too small for `ByState.error_bound` to speak of."""
+        if values.lost is None:
+            return []
+        return np.flatnonzero(values.lost & ~(values.x + values.underflow < SAFE_MIN)).tolist()
+
+    def _below_range(self, state: int) -> float | None:
+        try:
+            wide = self.wider.work
+        except FloatRangeError:  # the chain is too large for that, so the absolute bound must do
+            values = self.work
+            assert values
+            error = np.broadcast_to(values.underflow, values.x.shape)[state]
+            return float(values.x[state]) if values.x[state] + error < SAFE_MIN else None
+        assert wide
+        return float(wide.x[state]) if wide.x[state] < Decimal(SMALLEST_NORMAL) else None

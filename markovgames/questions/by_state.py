@@ -2,8 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Self, TypeAlias
@@ -16,11 +15,12 @@ from markovgames.chains.chain import Chain, State
 from markovgames.errors import FloatRangeError, MarkovGamesError, UnknownStateError, show, unknown
 from markovgames.numbers import Number, NumberT_co
 from markovgames.numbers.arithmetic import Arithmetic
-from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, TINY, UNIT
+from markovgames.numbers.display import SHOWN_ROWS, html_table, latex_table
+from markovgames.numbers.floats import SAFE_MIN, TINY, UNIT
 from markovgames.numbers.reading import spell
 from markovgames.numbers.values import Values
-from markovgames.questions.answers import Answers, Solve
-from markovgames.questions.display import SHOWN_ROWS, html_table, series
+from markovgames.questions.answers import Answers, Entries, Solve
+from markovgames.questions.display import series
 from markovgames.questions.posing.query import Query
 from markovgames.rules.blame import blame
 from markovgames.rules.states import own_state, states_at
@@ -39,12 +39,14 @@ def by_state(
     chain = query.original
     keys = keys[: len(chain)]
     if by is None:
-        return ByState(title, "state", _Entries(query, arithmetic, solve), chain.find, keys)
+        return ByState(
+            title, "state", Entries(query, arithmetic, solve, chain.states), chain.find, keys
+        )
     states = np.flatnonzero(keys)
     names, groups = _groups(chain, states, by)
     order = np.argsort(groups, kind="stable")
     grouped = partial(_add_up, solve, states[order], csr.offsets(np.bincount(groups)))
-    entries = _Entries(query, arithmetic, grouped, names)
+    entries = Entries(query, arithmetic, grouped, names)
     find = dict(zip(names, range(len(names)))).get
     name = by if isinstance(by, str) else getattr(by, "__name__", "").replace("<lambda>", "")
     return ByState(title, name or "value", entries, find, np.ones(len(names), bool))
@@ -96,49 +98,6 @@ def _add_up(
         by_member = np.where(values.lost, np.maximum(values.underflow, TINY), 0.0)[members]
         error = csr.row_sums(starts, by_member)
     return Values(x, bound, ~(error <= UNIT * x) | ~np.isfinite(x), error, special=special)
-
-
-class _Entries(Answers):
-    """Answers in which a number below the range of floats reads as the smallest positive one."""
-
-    def __init__(
-        self,
-        query: Query,
-        arithmetic: Arithmetic,
-        solve: Solve,
-        names: Sequence[Hashable] | None = None,
-    ) -> None:
-        super().__init__(query, arithmetic, solve)
-        self._names = names
-
-    @property
-    def names(self) -> Sequence[State]:
-        return self.query.original.states if self._names is None else self._names
-
-    def value(self, state: int) -> Number:
-        try:
-            return super().value(state)
-        except FloatRangeError:
-            if (small := self._below_range(state)) is None:
-                raise
-            return max(small, TINY)
-
-    def _retried(self, values: Values) -> list[int]:
-        """But for those that are surely too small for `ByState.error_bound` to speak of."""
-        if values.lost is None:
-            return []
-        return np.flatnonzero(values.lost & ~(values.x + values.underflow < SAFE_MIN)).tolist()
-
-    def _below_range(self, state: int) -> float | None:
-        try:
-            wide = self.wider.work
-        except FloatRangeError:  # the chain is too large for that, so the absolute bound must do
-            values = self.work
-            assert values
-            error = np.broadcast_to(values.underflow, values.x.shape)[state]
-            return float(values.x[state]) if values.x[state] + error < SAFE_MIN else None
-        assert wide
-        return float(wide.x[state]) if wide.x[state] < Decimal(SMALLEST_NORMAL) else None
 
 
 class ByState(Mapping[State, NumberT_co]):
@@ -218,17 +177,23 @@ class ByState(Mapping[State, NumberT_co]):
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def _first_rows(self) -> Iterator[tuple[str, str]]:
+    def _first_rows(self) -> Iterator[tuple[str, Number]]:
         for state in islice(self, SHOWN_ROWS):
             try:
-                yield show(state), spell(self[state])
+                yield show(state), self[state]
             except FloatRangeError:
                 yield show(state), "<outside the range of a float>"
         if len(self) > SHOWN_ROWS:
             yield "...", f"{len(self) - SHOWN_ROWS:,} more"
 
     def __repr__(self) -> str:
-        return "{" + ", ".join(f"{state}: {value}" for state, value in self._first_rows()) + "}"
+        return (
+            "{" + ", ".join(f"{state}: {spell(value)}" for state, value in self._first_rows()) + "}"
+        )
 
     def _repr_html_(self) -> str:
         return html_table((self.by, self.title), self._first_rows())
+
+    def _repr_latex_(self) -> str | None:
+        exact = self._entries.arithmetic.exact
+        return latex_table((self.by, self.title), self._first_rows()) if exact else None

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers import Number
-from markovgames.questions.display import html_table
+from markovgames.numbers.display import html_table
 from markovgames.questions.table import Question
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Self
@@ -13,11 +13,13 @@ from numpy.typing import DTypeLike
 
 from markovgames.arrays import Vector
 from markovgames.chains.chain import State
+from markovgames.chains.display import length_in
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers import NumberT_co
+from markovgames.numbers.display import SHOWN_ROWS, html_table, latex_number, latex_table, names_of
 from markovgames.numbers.reading import spell
 from markovgames.questions.answers import Answers, Estimate
-from markovgames.questions.display import html_table, series
+from markovgames.questions.display import series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,6 +91,11 @@ class Result(Generic[NumberT_co]):
     def states(self) -> Sequence[State]:
         """The model's states; of rules, those that play can reach from the start."""
         return self._answers.query.original.states
+
+    @property
+    def time_unit(self) -> str:
+        """What the model calls one unit of time, such as "roll"."""
+        return self._answers.query.original.time_unit
 
     def __getitem__(self, state: State) -> NumberT_co:
         """The answer when play starts in this state. Rules are explored anew from a state that
@@ -209,12 +216,46 @@ class Result(Generic[NumberT_co]):
             fields = [("value", f"<{error}>")]
         return [*fields, ("solver", repr(self.solver))]
 
+    @property
+    def _has_no_start(self) -> bool:
+        return self._solved is not None and self._solved.query.start is None
+
+    def _by_state(self) -> Iterator[tuple[str, object]]:
+        """The first rows of the table that stands in for `value` where there is no start."""
+        for number, name in enumerate(names_of(self.states[:SHOWN_ROWS])):
+            try:
+                yield name, self._answers.value(number)
+            except MarkovGamesError:
+                yield name, "<no answer>"
+        if len(self.states) > SHOWN_ROWS:
+            yield "...", f"{len(self.states) - SHOWN_ROWS:,} more"
+
+    def _headings(self) -> tuple[str, str]:
+        timed = self.question in ("expected_time", "return_time")
+        length = f"expected {length_in(self._answers.query.original)}"
+        return "state", length if timed else self.question.replace("_", " ") or "value"
+
     def __repr__(self) -> str:
+        if self._has_no_start:
+            table = ", ".join(f"{state}: {spell(value)}" for state, value in self._by_state())
+            return f"{type(self).__name__}({{{table}}})"
         fields = ", ".join(f"{name}={spell(value)}" for name, value in self._fields())
         return f"{type(self).__name__}({fields})"
 
     def _repr_html_(self) -> str:
+        if self._has_no_start:
+            return html_table(self._headings(), self._by_state())
         return html_table((), self._fields())
+
+    def _repr_latex_(self) -> str | None:
+        """Only of an exact answer."""
+        if self._has_no_start:
+            exact = self._answers.arithmetic.exact
+            return latex_table(self._headings(), self._by_state()) if exact else None
+        outcome = self._outcome()
+        if not isinstance(outcome, Estimate) or isinstance(outcome.value, float):
+            return None
+        return rf"$\displaystyle {latex_number(outcome.value)}$"
 
 
 def start_only(solver: str, outcome: Estimate | MarkovGamesError) -> Result:

@@ -16,7 +16,7 @@ from markovgames.questions.posing.request import Request
 from markovgames.rules.states import After
 from markovgames.solvers.graph.structure import LEAVES
 from markovgames.solvers.linear import bounds
-from markovgames.solvers.linear.system import RTOL
+from markovgames.solvers.linear.system import RTOL, System
 
 
 @gives_mapping
@@ -100,20 +100,25 @@ def expected_visits(
 
 
 def flows(query: Query, arithmetic: Arithmetic) -> Values:
-    """Solve x = (1 at the start) + x Q: the visits to each state where play goes on, and the
-    chance of each where it stops."""
-    chain, reached = query.chain, query.reached()
+    """From the start: the visits to each state where play goes on, and the chance of each where
+    it stops."""
+    reached = query.reached()
     components, marks = query.analyse()
     live = reached & (marks & LEAVES > 0) & ~query.stop
-    source = arithmetic.indicator(np.arange(len(chain)) == query.start)
-    values = query.system(components, live, arithmetic).solve_transposed(source)
-    totals = row_totals(chain, arithmetic)
-    x = np.where(live, values.x * totals, values.x)
+    system = query.system(components, live, arithmetic)
+    values = flows_from(query.require_start(), system, query, arithmetic)
+    return replace(values, special=marked(reached & ~live & ~query.stop, INFINITE))
+
+
+def flows_from(state: int, system: System, query: Query, arithmetic: Arithmetic) -> Values:
+    """Solve x = (1 at this state) + x Q."""
+    values = system.solve_transposed(arithmetic.indicator(np.arange(len(query.chain)) == state))
+    x = np.where(system.live, values.x * row_totals(query.chain, arithmetic), values.x)
     if not arithmetic.exact:
         x = np.where(query.stop, np.minimum(x, arithmetic.one), x)
-    trapped = reached & ~live & ~query.stop
-    bound = bounds.compound(values.bound, row_rounding(query, arithmetic))
-    return replace(values, x=x, bound=bound, special=marked(trapped, INFINITE))
+    return replace(
+        values, x=x, bound=bounds.compound(values.bound, row_rounding(query, arithmetic))
+    )
 
 
 def row_rounding(query: Query, arithmetic: Arithmetic) -> float:

@@ -22,12 +22,12 @@ from markovgames.chains.models import Model, States
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
+from markovgames.numbers.display import html_table
 from markovgames.numbers.floats import ACCURATE_CHANCE, UNIT
 from markovgames.numbers.reading import is_formula, spell
 from markovgames.numbers.retry import Inconclusive, Retry, keeping
 from markovgames.numbers.values import Values
 from markovgames.questions.answers import Answers, Estimate
-from markovgames.questions.display import html_table
 from markovgames.questions.distributions.finishing import (
     CLOSE,
     Chance,
@@ -40,7 +40,6 @@ from markovgames.questions.distributions.paths import Paths
 from markovgames.questions.distributions.quantiles import (
     LITTLE_WORK,
     Quantiles,
-    RoughQuantileWarning,
     in_wider_arithmetics,
 )
 from markovgames.questions.length import times
@@ -133,6 +132,11 @@ class Distribution:
         if query.given is not None and not self._paths.can_finish:
             start = show(query.chain.states[self._paths.start])
             raise MarkovGamesError(f"from state {start}, {IMPOSSIBLE}")
+
+    @property
+    def time_unit(self) -> str:
+        """What the model calls one unit of time, such as "roll"."""
+        return self._query.original.time_unit
 
     @property
     def never(self) -> Number:
@@ -408,7 +412,7 @@ class Distribution:
         warnings.warn(
             "this quantile is proved to six digits, and not to the last; quantile(q) gives it "
             "with its bound",
-            RoughQuantileWarning,
+            AccuracyWarning,
             stacklevel=5,
         )
         return value

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from markovgames import budget
-from markovgames.errors import AccuracyWarning, FloatRangeError, LimitError, MarkovGamesError
+from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.reading import intended_or_literal
 from markovgames.numbers.retry import WIDE_COST, Retry
@@ -28,10 +28,6 @@ T = TypeVar("T")
 LITTLE_WORK, MUCH_WORK = 0.02, 0.3
 FLOAT_TIE, WIDE_TIE = Fraction(1, 10**13), Fraction(1, 10**30)  # a cdf this near q looks equal
 ROUND_SHARE = 10**6  # a q with a smaller denominator was typed, and not computed by `cdf`
-
-
-class RoughQuantileWarning(AccuracyWarning):
-    """A quantile is known to one part in `CLOSE`, and not to the tick."""
 
 
 class Located(NamedTuple):

@@ -10,10 +10,10 @@ from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
+from markovgames.numbers.display import html_table
 from markovgames.numbers.floats import SAFE_MIN, UNIT
 from markovgames.numbers.reading import whole_number
 from markovgames.numbers.retry import Inconclusive, Retry
-from markovgames.questions.display import html_table
 from markovgames.questions.distributions.finishing import Finishing
 from markovgames.questions.distributions.paths import Paths
 from markovgames.questions.posing.request import Request

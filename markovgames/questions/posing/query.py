@@ -101,7 +101,9 @@ class Query:
             lambda analysis: 10 * len(analysis[1]),
         )
 
-    def system(self, components: Components, live: Mask, arithmetic: Arithmetic) -> System:
+    def system(
+        self, components: Components, live: Mask, arithmetic: Arithmetic, solves: int = 1
+    ) -> System:
         """The factored equations x = b + Q x whose unknowns are the `live` states. Those are
         whole components of `analyse`, from each of which play can get out of them all."""
         chain, live = self.chain, live & ~self.stop
@@ -110,12 +112,12 @@ class Query:
             rows = chain.indptr, chain.indices, edge_weights(chain, arithmetic)
             if self.solver == "lu":
                 return PlainLU(*rows, components.within(live))  # type: ignore[return-value]
-            return System(*rows, components.within(live), arithmetic, self.rtol)
+            return System(*rows, components.within(live), arithmetic, self.rtol, solves)
 
         if self.solver == "lu" or chain.formulas:
             return factor()
         modulus = arithmetic.modulus if isinstance(arithmetic, Residues) else None
-        numbers = type(arithmetic).__name__, arithmetic.literal, modulus, self.rtol
+        numbers = type(arithmetic).__name__, arithmetic.literal, modulus, self.rtol, solves
         key = "system", self._stopping, np.packbits(live).tobytes(), numbers
         return remembered(chain, key, factor, lambda system: system.nbytes)
 

@@ -32,7 +32,6 @@ from markovgames.questions.simulation.summary import Simulation
 from markovgames.rules.measures import measures_of
 from markovgames.rules.states import State
 
-EXPLORING_SECONDS = 2
 # Rules are explored first if they have no more states than the games might visit anyway.
 STATES_PER_GAME, FEWEST_EXPLORED = 25, 20_000
 

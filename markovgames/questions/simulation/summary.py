@@ -11,7 +11,7 @@ import numpy as np
 
 from markovgames.arrays import Mask, Reals
 from markovgames.errors import MarkovGamesError, show
-from markovgames.questions.display import html_table
+from markovgames.numbers.display import html_table
 from markovgames.questions.endings import UNDECIDED, WINNER
 from markovgames.questions.simulation.boards import (
     Board,
