@@ -34,6 +34,10 @@ from markovgames.questions.returns import return_time
 from markovgames.questions.reward import expected_reward
 from markovgames.questions.simulation.simulate import simulate
 from markovgames.questions.simulation.summary import Simulation
+from markovgames.questions.textbook.canonical import CanonicalForm, canonical_form
+from markovgames.questions.textbook.classes import CommunicatingClass, classify
+from markovgames.questions.textbook.matrix import StateMatrix
+from markovgames.questions.textbook.passages import passage_times
 from markovgames.questions.visits import (
     absorption_probabilities,
     expected_visits,
@@ -51,8 +55,10 @@ __all__ = [
     "AccuracyWarning",
     "After",
     "ByState",
+    "CanonicalForm",
     "Chain",
     "Choice",
+    "CommunicatingClass",
     "Comparison",
     "ContestInput",
     "Die",
@@ -71,9 +77,12 @@ __all__ = [
     "Result",
     "Simulation",
     "Simultaneous",
+    "StateMatrix",
     "Sweep",
     "Tuning",
     "absorption_probabilities",
+    "canonical_form",
+    "classify",
     "compare",
     "counter_with_resets",
     "d",
@@ -88,6 +97,7 @@ __all__ = [
     "load",
     "measure",
     "optimal_play",
+    "passage_times",
     "probability",
     "race",
     "random_walk",
