@@ -35,8 +35,22 @@ def median_of(matrix: object, start: int) -> Call:
     return median(mg.Chain.from_matrix(matrix), start)
 
 
-def race(model: object) -> Call:
-    return lambda: mg.race(model, players=2).win_probabilities[0]
+def race(model: object, players: int = 2) -> Call:
+    return lambda: mg.race(model, players=players).win_probabilities[0]
+
+
+def median_toll(side: int) -> Call:
+    """A walk on a line pays only for leaving every tenth square, so its free moves form cycles."""
+    G = nx.DiGraph(start=side // 2)
+    for square in range(1, side):
+        for to in (square - 1, square + 1):
+            G.add_edge(square, to, probability=0.5, reward=int(square % 10 == 0))
+    return lambda: mg.reward_distribution(G).median()
+
+
+def passage_times(states: int) -> Call:
+    walk = mg.random_walk(nx.cycle_graph(states))
+    return lambda: mg.passage_times(walk)[0, states // 2]
 
 
 def after_100_steps() -> Call:
@@ -58,8 +72,11 @@ CASES: dict[str, Callable[[], Call]] = {
     "median-square-150": lambda: median_of(*workloads.lattice(150, 2)),
     "median-gear-5": lambda: median(gear(5)),
     "median-gear-10": lambda: median(gear(10)),
+    "median-toll-1000": lambda: median_toll(1000),
     "race-ruin-300": lambda: race(ruin(300)),
     "race-ruin-1000": lambda: race(ruin(1000)),
+    "race-zoj-1200": lambda: race(mg.load("zoj3329", n=1200, faces=(2, 2, 2)), players=3),
+    "passage-ring-1000": lambda: passage_times(1000),
     "hundred-steps": after_100_steps,
     "median-stiff-rates": stiff_rates,
 }
