@@ -19,7 +19,7 @@ from markovgames import budget
 from markovgames.arrays import objects
 from markovgames.chains.chain import State
 from markovgames.chains.models import Model, States
-from markovgames.errors import LimitError, MarkovGamesError, show
+from markovgames.errors import AccuracyWarning, LimitError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
 from markovgames.numbers.display import html_table
