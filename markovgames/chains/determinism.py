@@ -1,118 +1,156 @@
-"""Telling whether rules give the same moves each time that they are asked."""
+"""Refusing rules that do not give the same moves each time that they are asked.
 
+A few states are always asked about again. If the rules may have drawn or kept something, as a
+harmless memo does too, then many are, in another order, and the whole game is explored again.
+"""
+
+import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import TypeAlias
 
 import numpy as np
 
 from markovgames.arrays import Array
 from markovgames.chains.chain import Chain
-from markovgames.errors import MarkovGamesError, show
-from markovgames.numbers.column import Numbers
+from markovgames.chains.from_rules import explore_rules
+from markovgames.errors import show
+from markovgames.numbers.reading import nearest_float
 from markovgames.rules.game import Game
 from markovgames.rules.game_reader import GameReader
-from markovgames.rules.reader import Rest, as_move
-from markovgames.rules.states import After, State, is_hashable
-from markovgames.spaces.guards import GrowthWatch
+from markovgames.rules.reader import Rest, as_move, is_possible
+from markovgames.rules.side_effects import NondeterminismError, Snapshot
+from markovgames.rules.states import After, State, states_at
 
-PROBED_STATES = 300
+FEW_ASKED, MANY_ASKED = 16, 400  # states that are asked about again
+MOVES_PER_ASKED = 50  # on average; wider states are asked about less often
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, in no order
 
-
-class NondeterminismError(MarkovGamesError):
-    """The rules gave two different answers for one state."""
-
-    def __init__(self, state: State, first: object, second: object) -> None:
-        super().__init__(
-            f"in state {show(state)} the rules gave {show(first)} and then {show(second)}. Rules "
-            "must list every outcome, not draw one, and must change nothing; states must compare "
-            "by value, as tuples and frozen dataclasses do"
-        )
+# By action and next state: the "chance", and that times the "duration" and each reward.
+Moves: TypeAlias = dict[tuple[Hashable, State], dict[str, float]] | None  # None at an ending
 
 
-def probe(game: Game, start: State, stop: Callable[[State], object] | None = None) -> None:
-    """Catch random rules, and states that equal no copy, before they fill the memory."""
-    if start is None or not is_hashable(start):
-        return  # exploring explains these
-    queue, seen, growth = [start], {start}, GrowthWatch()
-    for state in queue:
-        growth.check([state])
-        if stop and type(state) is not After and stop(state):
-            continue
-        before = hash(state)
-        try:
-            first, second = _moves(game, state), _moves(game, state)
-        except _Malformed:
+def require_repeatable(game: Game, chain: Chain, starts: int, before: Snapshot) -> None:
+    """Check a chain that has just been explored from its first states, `starts` in number."""
+    drew, in_doubt = before.may_have_drawn(), before.is_in_doubt()
+    after = Snapshot(game)  # the rules may have made a generator or a memo meanwhile
+    _ask_again(game, chain, FEW_ASKED)
+    if not (in_doubt or after.is_in_doubt()):
+        return
+    _ask_again(game, chain, MANY_ASKED)
+    if drew := drew or after.may_have_drawn():
+        after.clear_caches()
+    ends = set(states_at(chain.states, np.flatnonzero(chain.terminal)))
+    stop = None if all(map(game.is_over, ends)) else ends.__contains__
+    again = explore_rules(game, chain.states[:starts], stop, trace=False, expand=len(chain) + 1)
+    require_same(chain, again)
+
+    def was_asked(state: State) -> bool:
+        return type(state) is not After and (state not in ends or game.is_over(state))
+
+    if drew:
+        after.require_no_draws(game, (state for state in again.states if was_asked(state)))
+
+
+def _ask_again(game: Game, chain: Chain, times: int) -> None:
+    read, moves_left = np.flatnonzero(~chain.terminal), times * MOVES_PER_ASKED
+    for turn in range(1, times + 1) if len(read) else ():
+        number = int(read[int(len(read) * (turn * _GOLDEN % 1))])
+        recorded = _recorded(chain, number)
+        _require_alike(chain.states[number], recorded, _asked(game, chain.states[number]))
+        if (moves_left := moves_left - len(recorded or ())) < 0:
             return
-        if hash(state) != before:
-            raise MarkovGamesError(f"the rules changed state {show(state)}; return a new one")
-        if not _alike(first, second):
-            raise NondeterminismError(state, *(_outcomes(each) for each in (first, second)))
-        for _, following in first or ():
-            if following not in seen and len(queue) < PROBED_STATES:
-                seen.add(following)
-                queue.append(following)
 
 
-class _Malformed(Exception):
-    """A step that the explorer will reject in better words."""
-
-
-Moves = (
-    dict[tuple[Hashable, State], list[float]] | None
-)  # by action and next state; None at an ending
-
-
-def _moves(game: Game, state: State) -> Moves:
-    if (level := GameReader(game).level(state)) is None:
+def _asked(game: Game, state: State) -> Moves:
+    before, level = hash(state), GameReader(game).level(state)
+    if hash(state) != before:
+        raise NondeterminismError(state, "changed the state, where they must return a new one")
+    if level is None:
         return None
-    moves: dict[tuple[Hashable, State], list[float]] = {}
-    try:
-        for action, row in zip(level.actions, level.rows):
-            for move in map(as_move, row):
-                chance = Numbers.read([move.probability], str).floats[0]
-                target = move.state.state if type(move.state) is Rest else move.state
-                if not chance <= 0:  # a formula counts
-                    moves.setdefault((action, target), [0.0])[0] += float(chance)
-    except Exception:
-        raise _Malformed from None
-    return moves
-
-
-def _alike(first: Moves, second: Moves) -> bool:
-    if first is None or second is None:
-        return first is second
-    return first.keys() == second.keys() and all(
-        np.allclose(first[key], second[key], rtol=1e-12, atol=0, equal_nan=True) for key in first
+    return _totals(
+        (
+            action,
+            move.state.state if type(move.state) is Rest else move.state,
+            nearest_float(move.probability),
+            {name: nearest_float(amount) for name, amount in move.rewards.items()}
+            | {"duration": nearest_float(move.duration)},
+        )
+        for action, row in zip(level.actions, level.rows)
+        for move in map(as_move, row)
+        if is_possible(move.probability)
     )
 
 
-def _outcomes(moves: Moves) -> Any:
+def _recorded(chain: Chain, number: int) -> Moves:
+    if chain.terminal[number]:
+        return None
+    choices, columns = chain.choices, {"duration": chain.duration, **chain.rewards}
+    return _totals(
+        (
+            choices.actions[row] if choices else None,
+            chain.states[int(chain.indices[edge])],
+            float(chain.weights.floats[edge]),
+            {name: 1 if each is None else each.floats[edge] for name, each in columns.items()},
+        )
+        for row in (range(*choices.first[number : number + 2]) if choices else [number])
+        for edge in range(*chain.indptr[row : row + 2])
+    )
+
+
+def _totals(moves: Iterable[tuple[Hashable, State, float, dict[str, float]]]) -> Moves:
+    totals: dict[tuple[Hashable, State], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for action, target, chance, amounts in moves:
+        kind: type = type(action)
+        is_new_each_time = kind.__eq__ is object.__eq__ and kind.__hash__ is object.__hash__
+        total = totals[None if is_new_each_time else action, target]
+        for name, amount in {**amounts, "chance": 1}.items():
+            if amount != 0:
+                total[name] += float(chance * amount)
+    return totals
+
+
+def _require_alike(state: State, first: Moves, second: Moves) -> None:
+    if first is None or second is None or first.keys() != second.keys():
+        if first is not second:
+            raise _differing(state, _outcomes(first), _outcomes(second))
+        return
+    for key, ours in first.items():
+        for name in sorted({*ours, *second[key]}, key="chance".__ne__):
+            a, b = ours.get(name, 0), second[key].get(name, 0)
+            if math.isclose(a, b, rel_tol=1e-12) or (math.isnan(a) and math.isnan(b)):
+                continue  # NaN stands for a formula
+            if name == "chance":
+                raise _differing(state, _outcomes(first), _outcomes(second))
+            raise _differing(state, {name: a / ours["chance"]}, {name: b / ours["chance"]})
+
+
+def _differing(state: State, first: object, second: object) -> NondeterminismError:
+    return NondeterminismError(state, f"gave {show(first)} and then {show(second)}")
+
+
+def _outcomes(moves: Moves) -> object:
     if moves is None:
         return "an ending"
     return {
-        state if action is None else (action, state): amounts[0] if len(amounts) == 1 else amounts
+        state if action is None else (action, state): amounts["chance"]
         for (action, state), amounts in moves.items()
     }
 
 
 def require_same(first: Chain, second: Chain) -> None:
     """Two explorations must agree, though perhaps not on the order of states and moves."""
-    if first.start != second.start:
-        raise NondeterminismError(first.start, first.start, second.start)
     ours, theirs = _arrays(first), _arrays(second)
-    if first.states == second.states and len(ours) == len(theirs):
+    if len(ours) == len(theirs) and list(first.states) == list(second.states):
         same = all(np.array_equal(a, b, equal_nan=True) for a, b in zip(ours, theirs))
         if same and (not first.choices or first.choices.actions == second.choices.actions):  # type: ignore[union-attr]
             return
     for number, state in enumerate(first.states):
-        other = second.find(state)
-        moves = _row(first, number), None if other is None else _row(second, other)
-        if other is None or not _alike(*moves):
-            later = "no such state" if other is None else _outcomes(moves[1])
-            raise NondeterminismError(state, _outcomes(moves[0]), later)
+        if (other := second.find(state)) is None:
+            raise NondeterminismError(state, "arrive once, and not when they are asked again")
+        _require_alike(state, _recorded(first, number), _recorded(second, other))
         if (values := _own_values(first, number)) != (again := _own_values(second, other)):
-            raise NondeterminismError(state, values, again)
+            raise _differing(state, values, again)
 
 
 def _edge_columns(chain: Chain) -> list[Array]:
@@ -134,16 +172,3 @@ def _arrays(chain: Chain) -> list[Array]:
 
 def _own_values(chain: Chain, number: int) -> dict[str, str]:
     return {name: str(column[number]) for name, column in _state_columns(chain).items()}
-
-
-def _row(chain: Chain, number: int) -> Moves:
-    """Each move's probability, then that times its duration and each reward."""
-    if chain.terminal[number]:
-        return None
-    choices, columns = chain.choices, _edge_columns(chain)
-    moves: dict[Any, Any] = defaultdict(float)
-    for row in range(*choices.first[number : number + 2]) if choices else [number]:
-        for edge in range(*chain.indptr[row : row + 2]):
-            key = choices.actions[row] if choices else None, chain.states[chain.indices[edge]]
-            moves[key] += chain.probabilities[edge] * np.array([1, *(c[edge] for c in columns)])
-    return {key: amounts.tolist() for key, amounts in moves.items()}

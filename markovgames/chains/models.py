@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from markovgames import budget
-from markovgames.chains import determinism
 from markovgames.chains.chain import Chain
+from markovgames.chains.determinism import require_repeatable
 from markovgames.chains.from_graph import from_graph
 from markovgames.chains.from_rules import explore_rules
 from markovgames.chains.payoffs import payoffs
@@ -25,9 +25,9 @@ from markovgames.rules.game import (
     time_unit_of,
 )
 from markovgames.rules.measures import measures_of
+from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State, is_hashable
 from markovgames.spaces import guards
-from markovgames.spaces.determinism import generator_states
 from markovgames.spaces.exploration import Exploration
 
 if TYPE_CHECKING:
@@ -139,11 +139,10 @@ def _from_rules(game: Game, start: State, stop: Stop, trace: bool, expand: int |
         starts = starts_in(start)
     if not starts:
         raise MarkovGamesError("start is empty; give a state, or a dict of state to chance")
-    before = generator_states()
     with budget.limits(max_states=most):
+        before = Snapshot(game)
         chain = explore_rules(game, starts, stop, trace=trace, expand=expand)
-    if generator_states() != before:  # or another thread drew, so make sure
-        determinism.probe(game, starts[0], stop)
+        require_repeatable(game, chain, len(starts), before)
     return chain if starts[0] is start else replace(chain, start=dict(start))
 
 

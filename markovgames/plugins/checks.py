@@ -11,7 +11,7 @@ import numpy as np
 
 from markovgames.arrays import Array, csr
 from markovgames.chains.chain import Chain
-from markovgames.chains.determinism import NondeterminismError, probe, require_same
+from markovgames.chains.determinism import require_same
 from markovgames.chains.models import as_chain, default_start, is_rules
 from markovgames.dice import Die
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, show
@@ -22,6 +22,7 @@ from markovgames.questions.own_solvers import NotCovered, run_own
 from markovgames.questions.play.objective import default_objective
 from markovgames.questions.table import QUESTIONS
 from markovgames.rules.game import Game, OwnSolver, own_solvers
+from markovgames.rules.side_effects import NondeterminismError
 from markovgames.solvers.graph.structure import ENDLESS, LEAVES, analyse, distances
 from markovgames.solvers.linear.system import RTOL
 
@@ -65,8 +66,8 @@ def findings(model: Any, allow_traps: bool = False) -> Iterator[Finding]:
         if is_rules(model):
             start, again = default_start(model), default_start(model)
             if isinstance(start, Hashable) and start != again:
-                raise NondeterminismError(start, start, again)
-            probe(model, start)
+                raise NondeterminismError(start, f"start, and then in {show(again)}")
+            as_chain(model, trace=False, expand=1)  # random rules could fill the memory
         chain = as_chain(model)
         yield Finding("states", "ok", f"{len(chain):,}, all hashable{_unrolled(chain)}")
         yield Finding("probabilities", "ok", f"{len(chain.indices):,} moves; every step sums to 1")

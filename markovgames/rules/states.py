@@ -59,6 +59,8 @@ class StateTable(Sequence[State]):
     `ObjectStates` holds the states as they are. `PackedStates` holds them as integers.
     """
 
+    are_copies = True  # equal to the states that the rules gave, but other objects
+
     def find(self, state: State) -> int | None:
         """The position of a state, or None if it is not in the table."""
         raise NotImplementedError
@@ -71,6 +73,8 @@ class StateTable(Sequence[State]):
 class ObjectStates(tuple[State, ...], StateTable):  # type: ignore[misc]
     """A tuple of states. Its index is made at the first search, and shared by derived chains."""
 
+    are_copies = False
+
     def find(self, state: State) -> int | None:
         return self._numbers.get(state) if is_hashable(state) else None
 
@@ -79,7 +83,13 @@ class ObjectStates(tuple[State, ...], StateTable):  # type: ignore[misc]
         return dict(zip(self, range(len(self))))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ObjectStates, (tuple(self),)
+        return CopiedStates, (tuple(self),)
+
+
+class CopiedStates(ObjectStates):
+    """States that have come from another process."""
+
+    are_copies = True
 
 
 def states_at(states: Sequence[State], numbers: Indices) -> Iterator[State]:
