@@ -9,10 +9,9 @@ import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.arrays.kernels import read_only
+from markovgames.rules.steps import BOTH, CHANCE, MAX_SEAT
 
-CHANCE = -1  # in place of a player, where nobody decides
-BOTH = -2  # in place of a player, where players 0 and 1 choose at once
-MAX_SEAT = 127
+__all__ = ["BOTH", "CHANCE", "MAX_SEAT", "Choices"]
 
 
 @dataclass(frozen=True)

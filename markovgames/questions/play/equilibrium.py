@@ -1,38 +1,43 @@
 """Any number of players, each playing for their own payoff."""
 
+# mypy: disable-error-code="overload-overlap"
+
 import math
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import Generic, Literal, NamedTuple, Protocol, cast, overload
 
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Indices, Mask
+from markovgames.arrays import Indices
 from markovgames.arrays.threads import in_parallel
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import Model
 from markovgames.errors import AccuracyWarning, MarkovGamesError
-from markovgames.numbers import Number
+from markovgames.numbers import Number, NumberT_co
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.display import html_table
 from markovgames.numbers.floats import UNIT
 from markovgames.numbers.reading import spell
 from markovgames.numbers.values import Values
 from markovgames.questions.answers import Answers
-from markovgames.questions.display import html_table
+from markovgames.questions.overloads import P
 from markovgames.questions.play.objective import Objective
 from markovgames.questions.play.policies import Rules, read_policy
 from markovgames.questions.play.policy import Policy
-from markovgames.questions.play.search import Search, bounded_values, require_numbers
-from markovgames.questions.play.strategy import Strategy
+from markovgames.questions.play.search import bounded_values, has_open_choices
+from markovgames.questions.play.strategy import StoredStrategy
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.solvers.linear.system import RTOL
+from markovgames.solvers.play.problem import Outcome
 from markovgames.solvers.play.replies import guess_equilibrium
+from markovgames.solvers.play.solving import solve
 
 MAX_ROUNDS = 100  # of best replies
 PATIENCE = 8  # rounds that bring no smaller regret, after which the replies are taken to cycle
@@ -42,7 +47,7 @@ BYTES_FOR_TWO = 600  # for each state, the chain's included
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Equilibrium:
+class Equilibrium(Generic[NumberT_co]):
     """A way for all players to play, what each gets from it, and how stable it is.
 
     `result[state]` gives the values from any state of `states`. It can be pickled.
@@ -58,46 +63,45 @@ class Equilibrium:
     ([0.7264, 0.2119, 0.0618], True)
     """
 
-    regret: Number
-    _strategy: Strategy
-    _seats: tuple[Answers, ...]
+    regret: NumberT_co
+    _seats: tuple[StoredStrategy, ...]
 
     @property
-    def values(self) -> tuple[Number, ...]:
+    def values(self) -> tuple[NumberT_co, ...]:
         """Each seat's expected payoff from the start, when all keep to `policy`."""
-        return tuple(seat.at_start().value for seat in self._seats)
+        return tuple(seat.answers.at_start().value for seat in self._seats)
 
     @property
     def error_bound(self) -> float:
         """A proved bound on the relative error of each of the `values`."""
-        return max(seat.at_start().error_bound or 0.0 for seat in self._seats)
+        return max(seat.answers.at_start().error_bound or 0.0 for seat in self._seats)
 
     @property
     def absolute_error_bound(self) -> float:
         """The most that any of the `values` is off by."""
-        return max(seat.at_start().absolute_error_bound or 0.0 for seat in self._seats)
+        return max(seat.answers.at_start().absolute_error_bound or 0.0 for seat in self._seats)
 
     @property
     def policy(self) -> Policy:
         """A read-only mapping from each state with a choice to the action that is taken there."""
-        return self._strategy.policy
+        return self._seats[0].policy
 
     @property
     def chain(self) -> Chain:
         """The game as it goes under `policy`. It has no choices, so any question can be asked."""
-        return self._strategy.chain
+        return self._seats[0].chain
 
     @property
     def states(self) -> Sequence[State]:
         """The model's states; of rules, those that play can reach from the start."""
-        return self._strategy.query.original.states
+        return self._seats[0].query.original.states
 
-    def __getitem__(self, state: State) -> tuple[Number, ...]:
-        number = self._strategy.query.original.index(state)
-        return tuple(seat.value(number) for seat in self._seats)
+    def __getitem__(self, state: State) -> tuple[NumberT_co, ...]:
+        number = self._seats[0].query.original.index(state)
+        return tuple(seat.answers.value(number) for seat in self._seats)
 
     def __contains__(self, state: State) -> bool:
-        return self._strategy.query.original.find(state) is not None
+        return self._seats[0].query.original.find(state) is not None
 
     __iter__ = None
 
@@ -107,16 +111,15 @@ class Equilibrium:
         Raises:
             MarkovGamesError: There is no such state, or nobody has a choice in it.
         """
-        return self._strategy.player(state)
+        return self._seats[0].player(state)
 
-    def action_values(self, state: State) -> dict[Hashable, Number]:
+    def action_values(self, state: State) -> dict[Hashable, NumberT_co]:
         """What each action is worth to the player who chooses, if all follow `policy` afterwards.
 
         Raises:
             MarkovGamesError: There is no such state, or nobody has a choice in it.
         """
-        seat = self.player(state)
-        return self._strategy.action_values(state, _own_payoff(seat), self._seats[seat])
+        return self._seats[self.player(state)].action_values(state)
 
     def _fields(self) -> list[tuple[str, str]]:
         try:
@@ -132,6 +135,28 @@ class Equilibrium:
         return html_table((), self._fields())
 
 
+class _GivesEquilibrium(Protocol[P]):
+    """To type checkers, the type of the answer follows `exact=` and `modulus=`."""
+
+    __name__: str
+
+    @overload
+    def __call__(
+        self, *args: object, exact: Literal[True], **more: object
+    ) -> Equilibrium[Fraction]: ...
+    @overload
+    def __call__(
+        self, *args: object, modulus: int, **more: object
+    ) -> Equilibrium[int | Fraction]: ...
+    @overload
+    def __call__(self, *args: P.args, **more: P.kwargs) -> Equilibrium[float]: ...
+
+
+def _gives_equilibrium(question: Callable[P, Equilibrium[Number]]) -> _GivesEquilibrium[P]:
+    return cast(_GivesEquilibrium[P], question)
+
+
+@_gives_equilibrium
 def equilibrium(
     model: Model,
     start: State = None,
@@ -141,7 +166,7 @@ def equilibrium(
     modulus: int | None = None,
     discount: object = None,
     rtol: float = RTOL,
-) -> Equilibrium:
+) -> Equilibrium[Number]:
     """What each player gets when all play for their own payoff, or some by a fixed policy.
 
     The game's `payoff` is a tuple with an entry for each seat; a single number is the first
@@ -186,15 +211,17 @@ def equilibrium(
     played = plan.applied_to(query, arithmetic)
     seats, choices = range(len(query.original.seat_payoffs)), played.chain.choices
     regret: Number = Fraction(0) if arithmetic.exact else 0.0
-    if choices and (np.diff(choices.first)[~query.stop] > 1).any():
-        require_numbers(arithmetic)
+    if has_open_choices(played, _own_payoff(0), arithmetic):
         chosen, regret, values = _Replies(played).settle(arithmetic)
     else:
         chosen, values = choices.first[:-1] if choices else plan.rows, [None for _ in seats]
-    solves = (partial(_values_of, seat, values[seat], chosen) for seat in seats)
     plan = plan.completed(query.chain, played.chain, chosen)
-    answers = tuple(Answers(played, arithmetic, solve) for solve in solves)
-    return Equilibrium(regret, Strategy(query, plan, arithmetic), answers)
+
+    def for_seat(seat: int) -> StoredStrategy:
+        answers = Answers(played, arithmetic, partial(_values_of, seat, values[seat], chosen))
+        return StoredStrategy(query, _own_payoff(seat), plan, answers)
+
+    return Equilibrium(regret, tuple(map(for_seat, seats)))
 
 
 def _own_payoff(seat: int) -> Objective:
@@ -279,11 +306,8 @@ class _Replies:
 
     def _guess(self) -> Indices:
         query = self._query
-        payoffs = np.empty((len(query.chain), len(self._seats)))
-        for seat in self._seats:
-            won, lost = (_own_payoff(seat).final(query, FLOATS, sign) for sign in (1, -1))
-            payoffs[:, seat] = won - lost
-        arena = Search(query, _own_payoff(0)).settled.arena
+        payoffs = np.column_stack([_own_payoff(seat).final(query, FLOATS) for seat in self._seats])
+        arena = _own_payoff(0).problem(query, FLOATS).arena
         return guess_equilibrium(arena, self._choices.player, query.chain.probabilities, payoffs)
 
     def _search(self, policy: Indices, arithmetic: Arithmetic, allowed: float) -> _Round:
@@ -324,21 +348,21 @@ class _Replies:
         states = len(self._query.chain)
         return states > FOR_TWO_THREADS and BYTES_FOR_TWO * states < budget.memory_limit()
 
-    def _rows(self, policy: Indices, seat: int | None = None) -> Mask:
-        """Those of the policy, and all of one seat's."""
-        first, player = self._choices.first, self._choices.player
-        rows = (
-            np.zeros(first[-1], bool) if seat is None else np.repeat(player == seat, np.diff(first))
-        )
+    def _solved(self, seat: int, policy: Indices, arithmetic: Arithmetic, free: bool) -> Outcome:
+        """A seat's values when all keep to the policy or, if it is `free`, all but itself."""
+        first, objective = self._choices.first, _own_payoff(seat)
+        rows = np.repeat((self._choices.player == seat) & free, np.diff(first))
         rows[policy] = True
-        return rows
+        problem = objective.problem(self._query, arithmetic, rows)
+        guess = policy if arithmetic.exact else None
+        return solve(problem, self._query.rtol, objective.inherited(problem), guess)
 
     def _float_reply(self, seat: int, policy: Indices, allowed: float) -> _Reply:
         """The seat changes its rows only where that gains much."""
-        query, objective = self._query, _own_payoff(seat)
-        own = reply = Search(query, objective, self._rows(policy, seat)).in_floats()[0]
+        query = self._query
+        own = reply = self._solved(seat, policy, FLOATS, free=True)
         if ((reply.policy != policy) & ~query.stop).any():
-            own = Search(query, objective, self._rows(policy)).in_floats()[0]
+            own = self._solved(seat, policy, FLOATS, free=False)
         with FLOATS.active():
             gain = reply.x - own.x
             bound = float((gain + 4 * UNIT * abs(gain) + reply.error + own.error).max())
@@ -349,10 +373,9 @@ class _Replies:
         return _Reply(bound, np.where(gain > allowed / 4, reply.policy, policy), values)
 
     def _exact_reply(self, seat: int, policy: Indices) -> _Reply:
-        fractions, objective = Rationals(), _own_payoff(seat)
-        search = Search(self._query, objective, self._rows(policy, seat))
-        reply, best = search.exactly(policy, fractions)
-        if (reply == policy).all():
+        fractions = Rationals()
+        reply = self._solved(seat, policy, fractions, free=True)
+        if (reply.policy == policy).all():
             return _Reply(Fraction(0), policy)
-        gain = best - objective.evaluate(search.induced(policy), fractions).x
-        return _Reply(fractions.export(gain.max()), np.where(gain > 0, reply, policy))
+        gain = reply.x - self._solved(seat, policy, fractions, free=False).x
+        return _Reply(fractions.export(gain.max()), np.where(gain > 0, reply.policy, policy))

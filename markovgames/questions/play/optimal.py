@@ -1,21 +1,27 @@
 """Best play for one player, or for two opposed players."""
 
-from collections.abc import Hashable
+# mypy: disable-error-code="overload-overlap"
+
+import contextlib
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property, partial
+from typing import Literal, Protocol, cast, overload
 
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import Model, States, default_start
-from markovgames.errors import MarkovGamesError
-from markovgames.numbers import Number
+from markovgames.errors import LimitError, MarkovGamesError
+from markovgames.numbers import Number, NumberT_co
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.questions import own_solvers
+from markovgames.questions.horizons import read_time
+from markovgames.questions.overloads import P
 from markovgames.questions.play import policies
 from markovgames.questions.play.objective import Objective, default_objective
 from markovgames.questions.play.policies import Rules, read_policy
 from markovgames.questions.play.policy import Policy
-from markovgames.questions.play.search import play_out
-from markovgames.questions.play.strategy import Strategy
+from markovgames.questions.play.strategy import StoredStrategy, Strategy, best_strategy
 from markovgames.questions.play.timed_play import TimedStrategy, play_within
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
@@ -25,7 +31,7 @@ from markovgames.solvers.linear.system import RTOL
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Play(Result):
+class Play(Result[NumberT_co]):
     """The value of a game under best play, with the `policy` that attains it.
 
     As a `Result`, it has `.value` at the start, `play[state]` elsewhere, and `.error_bound`.
@@ -36,25 +42,25 @@ class Play(Result):
     ('minimize time', 2.663405, 'roll')
     """
 
-    _made: tuple[Strategy, Objective] | None = field(default=None, kw_only=True)
+    _made: Strategy | None = field(default=None, kw_only=True)
 
     @property
     def policy(self) -> Policy:
         """A read-only mapping from each state with a choice to the action to take there."""
-        return self._solution[0].policy
+        return self._strategy.policy
 
     @property
     def chain(self) -> Chain:
         """The game as it goes under `policy`. It has no choices, so any question can be asked.
 
-        States to `avoid` are endings in it. It knows nothing of a `target` or a `discount`.
+        It ends where this play ended: at the `target`, and at the states to `avoid`.
         """
-        return self._solution[0].chain
+        return self._strategy.chain
 
     @property
     def objective(self) -> str:
         """What player 0 plays for, such as "minimize time". Player 1 opposes it."""
-        return str(self._solution[1])
+        return str(self._strategy.objective)
 
     def player(self, state: State) -> int:
         """The seat of the player who chooses in this state.
@@ -66,9 +72,9 @@ class Play(Result):
         >>> mg.optimal_play(mg.load("pig", goal=10)).player((1, 0, 4, 0))
         1
         """
-        return self._solution[0].player(state)
+        return self._strategy.player(state)
 
-    def action_values(self, state: State) -> dict[Hashable, Number]:
+    def action_values(self, state: State) -> dict[Hashable, NumberT_co]:
         """What each action in a state is worth, if play follows `policy` afterwards.
 
         Returns:
@@ -81,31 +87,52 @@ class Play(Result):
         >>> mg.optimal_play(mg.load("pig", goal=4, players=1), exact=True).action_values((0, 2))
         {'roll': Fraction(17, 14), 'hold': Fraction(11, 5)}
         """
-        strategy, objective = self._solution
-        return strategy.action_values(state, objective, self._answers)
+        return self._strategy.action_values(state)
 
-    def __getitem__(self, state: State) -> Number:
+    def __getitem__(self, state: State) -> NumberT_co:
         """The value when play starts in this state. With a horizon, that is with all of it left,
         and a pair `(state, time_left)` may be given too."""
-        strategy = self._made and self._made[0]
-        if isinstance(strategy, TimedStrategy) and state not in self:
-            value = strategy.value(state)
-            return super().__getitem__(state) if value is None else value
+        if self._made and state not in self:
+            if (value := self._made.value(state)) is not None:
+                return value
+            if self._answers.query.frontier is not None and self._is_pair(state):
+                return self._from(state[0])[state]
         return super().__getitem__(state)
 
+    def _is_pair(self, state: State) -> bool:
+        return isinstance(state, tuple) and len(state) == 2 and state[0] in self
+
     @cached_property
-    def _solution(self) -> tuple[Strategy, Objective]:
+    def _strategy(self) -> Strategy:
         """A game's own solver gives only the value, so the generic one is asked when needed."""
         if self._made:
             return self._made
         generic = self._from(None)
         assert isinstance(generic, Play)
-        return generic._solution
+        return generic._strategy
 
     def _fields(self) -> list[tuple[str, object]]:
         return super()._fields() + [("objective", repr(self.objective))] * bool(self._made)
 
 
+class _GivesPlay(Protocol[P]):
+    """To type checkers, the type of the answer follows `exact=` and `modulus=`."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, *args: object, exact: Literal[True], **more: object) -> Play[Fraction]: ...
+    @overload
+    def __call__(self, *args: object, modulus: int, **more: object) -> Play[int]: ...
+    @overload
+    def __call__(self, *args: P.args, **more: P.kwargs) -> Play[float]: ...
+
+
+def _gives_play(question: Callable[P, Play[Number]]) -> _GivesPlay[P]:
+    return cast(_GivesPlay[P], question)
+
+
+@_gives_play
 def optimal_play(
     model: Model,
     start: State = None,
@@ -121,7 +148,7 @@ def optimal_play(
     horizon: object = None,
     solver: str = "generic",
     rtol: float = RTOL,
-) -> Play:
+) -> Play[Number]:
     """The best that a player can do, alone or against one opponent, and how to play for it.
 
     Player 0 minimises or maximises the objective, and player 1 opposes. Play that never ends
@@ -182,7 +209,7 @@ def _play(
     policy: Rules,
     solver: str,
     start: State = None,
-) -> Play:
+) -> Play[Number]:
     request = request if start is None else replace(request, start=start)
     again = _for_later(request, minimize, maximize, policy)
     as_it_stands = minimize is None and maximize is None and policy is None
@@ -194,19 +221,22 @@ def _play(
         assert isinstance(request.model, Game)
         name, outcome = own
         return Play(name, None, outcome, default_start(request.model), again, "optimal_play")
-    query = request.pose(choices=True)
-    objective = Objective.of(query.chain, *default_objective(request.model, minimize, maximize))
+    aim = default_objective(request.model, minimize, maximize)
+    horizon = None if request.horizon is None else read_time(request.horizon, "horizon")
+    query = request.pose(choices=True, within=horizon)
+    if query.frontier is not None and not Objective.is_known(query.chain, aim[0] or aim[1]):
+        with contextlib.suppress(LimitError):  # the reward may be first paid past the horizon
+            query = request.pose(choices=True)
+    objective = Objective.of(query.chain, *aim)
     arithmetic = request.arithmetic(query.chain)
-    if request.horizon is None:
-        return replace(best_play(query, objective, arithmetic, policy), _ask_again=again)
-    strategy, answers = play_within(query, request.horizon, objective, arithmetic, policy)
-    made = strategy, objective
-    return Play("generic", answers, _ask_again=again, question="optimal_play", _made=made)
+    # A policy need not name any state that play from another start comes to.
+    play = best_play(query, objective, arithmetic, policy, horizon, start is not None)
+    return replace(play, _ask_again=again)
 
 
 def _for_later(
     request: Request, minimize: str | None, maximize: str | None, policy: Rules
-) -> partial[Play] | None:
+) -> partial[Play[Number]] | None:
     """The same question of copies of the rules and the policy, for states not yet reached."""
     if not isinstance(request.model, Game) or not (snapshot := request.snapshot()):
         return None
@@ -217,11 +247,18 @@ def _for_later(
 
 
 def best_play(
-    query: Query, objective: Objective, arithmetic: Arithmetic, policy: Rules = None
-) -> Play:
+    query: Query,
+    objective: Objective,
+    arithmetic: Arithmetic,
+    policy: Rules = None,
+    horizon: Fraction | None = None,
+    lenient: bool = False,
+) -> Play[Number]:
     """Fix what the policy fixes, and search for the best way to make the other choices."""
-    plan = read_policy(query.original, policy, query.stop, explored=query.from_rules)
-    arithmetic = plan.arithmetic_for(query, arithmetic)
-    plan, answers = play_out(query, objective, arithmetic, plan)
-    made = Strategy(query, plan, arithmetic), objective
-    return Play("generic", answers, question="optimal_play", _made=made)
+    made: StoredStrategy | TimedStrategy
+    if horizon is None:
+        fixed = read_policy(query.original, policy, query.stop, lenient, query.from_rules)
+        made = best_strategy(query, objective, arithmetic, fixed)
+    else:
+        made = play_within(query, horizon, objective, arithmetic, policy, lenient)
+    return Play("generic", made.answers, question="optimal_play", _made=made)

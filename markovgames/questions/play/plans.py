@@ -1,10 +1,10 @@
 """`Plan`: a policy as arrays, and the chain of a game that is played by it."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residu
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import SMALLEST_NORMAL
 from markovgames.questions.posing.query import Query
+from markovgames.rules.states import states_at
 
 OPEN, MIXED = -1, -2  # in place of a row: the choice is not made, or is left to chance
 
@@ -34,7 +35,7 @@ class PlayedChain(Chain):
         player = int(self.offered.player[csr.row_of(self.offered.first, row)])
         return None if player == CHANCE else (player, self.offered.actions[row])
 
-    def with_edges(self, indptr: Indices, edges: Indices, **changes: object) -> Chain:
+    def with_edges(self, indptr: Indices, edges: Indices, **changes: object) -> Self:
         """As for any chain. Moves that were added since, such as a start's, have no action."""
         known = self.origins is not None and len(self.origins) == len(self.indices)
         origins = self.origins[edges] if known else None  # type: ignore[index]
@@ -49,13 +50,16 @@ class Plan:
     """
 
     rows: Indices  # by state: the row that it plays, or OPEN, or MIXED
-    mixed: Indices = field(default_factory=lambda: np.zeros(0, csr.INDEX))  # their rows, in order
-    chances: Numbers = field(default_factory=lambda: Numbers(np.zeros(0)))  # of those rows
+    chances: Numbers | None = None  # by row, if any state is MIXED; 1 in the other states
     fixes_nothing: bool = False  # whether every choice that matters is known to be open
+
+    def is_like(self, other: "Plan") -> bool:
+        """Whether the two are plainly the same."""
+        return self.chances is other.chances and np.array_equal(self.rows, other.rows)
 
     def arithmetic_for(self, query: Query, asked: Arithmetic) -> Arithmetic:
         """The arithmetic that was asked for, with any formulas that mixing brings into the game."""
-        if not len(self.mixed) or not (self.chances.formulas or query.chain.formulas):
+        if not self.chances or not (self.chances.formulas or query.chain.formulas):
             return asked
         modulus = asked.modulus if isinstance(asked, Residues) else None
         choose = partial(choose_arithmetic, asked.exact and not modulus, modulus)
@@ -78,7 +82,7 @@ class Plan:
         rows = chosen[:count]
         if played.choices.first is not whole.choices.first:
             rows = rows + (whole.choices.first[:count] - played.choices.first[:count])
-        return Plan(np.where(self.rows == OPEN, rows, self.rows), self.mixed, self.chances)
+        return Plan(np.where(self.rows == OPEN, rows, self.rows), self.chances)
 
     def applied(self, chain: Chain, arithmetic: Arithmetic = FLOATS) -> PlayedChain:
         """The chain that is left. States keep their numbers, and open choices stay choices.
@@ -92,36 +96,26 @@ class Plan:
             return played
         first = chain.choices.first
         plan = np.append(self.rows, first[len(self.rows) : -1])
-        kept = np.repeat(plan == OPEN, np.diff(first))
-        kept[plan[plan >= 0]] = kept[self.mixed] = True
+        kept = np.repeat(plan < 0, np.diff(first))
+        kept[plan[plan >= 0]] = True
+        if self.chances:
+            kept[: len(self.chances)] &= self.chances.floats != 0
         rows: Indices = np.flatnonzero(kept).astype(csr.INDEX)
         indptr, edges = csr.select_rows(chain.indptr, rows)
         origins = np.repeat(rows, np.diff(indptr))
         result = played.with_edges(indptr, edges, choices=None, origins=origins)
-        if len(self.mixed):
-            result, rows = self._mix(chain, result, rows, arithmetic)
+        if self.chances:
+            # So that a message about a probability names its action.
+            named = _remaining(chain.choices, chain.choices.player != CHANCE, rows)
+            entries = np.minimum(rows, len(self.chances))
+            weights = _weighed(replace(result, choices=named), self.chances, entries, arithmetic)
+            owners = chain.row_states[rows]
+            leading = (plan[owners] != MIXED) | (np.diff(owners, prepend=-1) != 0)
+            indptr, rows = indptr[np.append(leading, True)], rows[leading]
+            result = replace(result, indptr=indptr, weights=weights, normalize=True)
         if (plan == OPEN).any():
             result = replace(result, choices=_remaining(chain.choices, plan == OPEN, rows))
-        assert isinstance(result, PlayedChain)
         return result
-
-    def _mix(
-        self, whole: Chain, played: Chain, rows: Indices, arithmetic: Arithmetic
-    ) -> tuple[Chain, Indices]:
-        """Weigh each of the `rows` that were played by its chance, and join those of a state.
-        Also returns the first of the rows that each new one holds."""
-        assert whole.choices
-        entries = np.full(len(rows), len(self.mixed))
-        entries[np.searchsorted(rows, self.mixed)] = np.arange(len(self.mixed))
-        owners = whole.row_states[rows]
-        leading: Mask = (entries == len(self.mixed)) | (np.diff(owners, prepend=-1) != 0)
-        # So that a message about a probability names its action.
-        described = replace(
-            played, choices=_remaining(whole.choices, whole.choices.player >= 0, rows)
-        )
-        weights = _weighed(described, self.chances, entries, arithmetic)
-        indptr = played.indptr[np.append(leading, True)]
-        return replace(played, indptr=indptr, weights=weights, normalize=True), rows[leading]
 
 
 class SomeActions(Sequence[Hashable]):
@@ -133,11 +127,10 @@ class SomeActions(Sequence[Hashable]):
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, index: Any) -> Any:
-        rows = self._rows[index].tolist()
-        if isinstance(rows, list):
-            return tuple(map(self._actions.__getitem__, rows))
-        return self._actions[rows]
+    def __getitem__(self, index: int | slice) -> Hashable:  # type: ignore[override]
+        if isinstance(index, slice):
+            return tuple(states_at(self._actions, self._rows[index]))
+        return self._actions[int(self._rows[index])]
 
 
 def _remaining(choices: Choices, still_open: Mask, rows: Indices) -> Choices:

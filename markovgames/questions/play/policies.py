@@ -2,26 +2,26 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import cycle, islice
-from typing import Any, TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.chains.chain import Chain, Choices, State
-from markovgames.errors import MarkovGamesError, show, unknown
+from markovgames.errors import MarkovGamesError, UnknownStateError, show, unknown
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE
 from markovgames.numbers.reading import spell
 from markovgames.questions.play.plans import MIXED, OPEN, Plan, PlayedChain
-from markovgames.questions.play.policy import Policy, deciding_states
+from markovgames.questions.play.policy import Policy, TimedPolicy, deciding_states
 from markovgames.questions.play.unrolling import TimedStates
+from markovgames.questions.posing.derived import joined
 from markovgames.rules.blame import blame
 from markovgames.rules.states import states_at
 from markovgames.spaces.determinism import generator_states
@@ -52,7 +52,7 @@ def with_policy(
 
 
 def read_policy(
-    chain: Chain, policy: Rules, stop: Mask, *, lenient: bool = False, explored: bool = False
+    chain: Chain, policy: Rules, stop: Mask, lenient: bool = False, explored: bool = False
 ) -> Plan:
     """What a user's policy fixes. If the chain was `explored`, the game may have more states.
 
@@ -60,7 +60,7 @@ def read_policy(
         MarkovGamesError: The policy is malformed, names an unknown state or action, fails, or
             draws its action at random.
     """
-    rules, choices = _by_seat(chain, policy, lenient), chain.choices
+    rules, choices = rules_by_seat(chain, policy, lenient), chain.choices
     if not choices:
         return Plan(np.arange(len(chain), dtype=csr.INDEX))
     deciding = deciding_states(chain, stop)
@@ -86,9 +86,21 @@ def snapshot(policy: Rules) -> Rules:
     return copy.deepcopy(policy)
 
 
-def _by_seat(chain: Chain, policy: Rules, lenient: bool) -> Sequence[Rule]:
+def depends_on_time_left(chain: Chain, policy: Rules) -> bool:
+    """Whether the policy is one of pairs `(state, time_left)`, as a function is taken to be."""
+    if isinstance(policy, tuple | list):
+        return any(depends_on_time_left(chain, rule) for rule in policy)
+    if isinstance(policy, Policy):
+        return isinstance(policy, TimedPolicy)
+    if isinstance(policy, Mapping):
+        pairs = (key for key in policy if isinstance(key, tuple) and len(key) == 2)
+        return any(chain.find(key) is None and chain.find(key[0]) is not None for key in pairs)
+    return callable(policy)
+
+
+def rules_by_seat(chain: Chain, policy: Rules, lenient: bool) -> Sequence[Rule]:
     by_seat = isinstance(policy, tuple | list)
-    rules: Sequence[Any] = policy if by_seat else [policy]  # type: ignore[assignment]
+    rules = cast(Sequence[Rule], policy if by_seat else [policy])
     for rule in rules:
         is_random = isinstance(rule, str) and rule == RANDOM
         if not (rule is None or is_random or callable(rule) or isinstance(rule, Mapping)):
@@ -96,11 +108,7 @@ def _by_seat(chain: Chain, policy: Rules, lenient: bool) -> Sequence[Rule]:
                 'policy must be a mapping, a function or "random", or a tuple with one of those '
                 f"or None for each player, not {show(rule, 40)}"
             )
-        if (
-            isinstance(rule, Policy)
-            and rule._is_timed
-            and not isinstance(chain.states, TimedStates)
-        ):
+        if isinstance(rule, TimedPolicy) and not isinstance(chain.states, TimedStates):
             raise MarkovGamesError(
                 "this policy is for a horizon, so it needs to know the time that is left: ask "
                 "the play's own chain, as in mg.simulate(play.chain), or give optimal_play the "
@@ -122,9 +130,10 @@ def _check_states(chain: Chain, rule: Mapping[State, object], explored: bool) ->
         for state in rule:
             chain.index(state, "state in the policy,")
     elif rule and all(chain.find(state) is None for state in rule):
-        warnings.warn(
-            f"the rules reach no state of the policy, such as {show(next(iter(rule)))}",
-            stacklevel=6,
+        raise UnknownStateError(
+            f"the rules reach no state of the policy, such as {show(next(iter(rule)))}; their "
+            f"states are like {show(chain.states[0])}. If none is meant to be reached, leave "
+            "policy= out"
         )
 
 
@@ -138,8 +147,8 @@ class _Reader:
     mixed: list[int] = field(default_factory=list)
     chances: list[object] = field(default_factory=list)
 
-    def read(self, rule: Any, numbers: Indices) -> None:
-        if isinstance(rule, str):
+    def read(self, rule: Rule, numbers: Indices) -> None:
+        if rule is None or isinstance(rule, str):
             self._spread_evenly(numbers)
             return
         if type(rule) is Policy and rule._chain.choices is self.choices:
@@ -216,20 +225,18 @@ class _Reader:
         mixed, chances = np.array(self.mixed, csr.INDEX), Numbers.read(self.chances, where)
         if (negative := chances.floats < 0).any():
             raise MarkovGamesError(f"{where(int(np.argmax(negative)))} is negative")
-        kept = np.flatnonzero(chances.floats != 0)
-        kept = kept[np.argsort(mixed[kept])]
-        plan = Plan(self.rows, mixed[kept], chances.take(kept))
-        self._require_sums_of_one(plan)
-        return plan
+        entries = np.repeat(self.rows != MIXED, np.diff(self.choices.first)).astype(csr.INDEX)
+        entries[mixed] = 2 + np.arange(len(mixed))
+        by_row = joined(Numbers.read([0, 1], str), chances).take(entries)
+        self._require_sums_of_one(by_row)
+        return Plan(self.rows, by_row)
 
-    def _require_sums_of_one(self, plan: Plan) -> None:
-        pointers = np.searchsorted(plan.mixed, self.choices.first)
-        totals = csr.row_sums(pointers, plan.chances.floats)
-        suspect = (plan.rows == MIXED) & ~(abs(totals - 1) <= ROW_TOLERANCE)
+    def _require_sums_of_one(self, chances: Numbers) -> None:
+        first = self.choices.first
+        totals = csr.row_sums(first, chances.floats)
+        suspect = (self.rows == MIXED) & ~(abs(totals - 1) <= ROW_TOLERANCE)
         for number in np.flatnonzero(suspect).tolist():
-            total: Number = sum(
-                plan.chances.take(np.arange(*pointers[number : number + 2])).tolist()
-            )
+            total: Number = sum(chances.take(np.arange(*first[number : number + 2])).tolist())
             if math.isnan(totals[number]) and (total - 1).simplify() == 0:  # they are formulas
                 continue
             raise MarkovGamesError(

@@ -1,6 +1,6 @@
 """`Policy`: the action to take in each state, as users read it."""
 
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from markovgames.arrays import Indices, Mask
-from markovgames.chains.chain import CHANCE, Chain, State
+from markovgames.chains.chain import CHANCE, Chain, Choices, State
 from markovgames.errors import UnknownStateError, show
-from markovgames.questions.display import SHOWN_ROWS, html_table
-from markovgames.questions.play.plans import MIXED, Plan
-from markovgames.questions.play.unrolling import TimedStates
+from markovgames.numbers.display import SHOWN_ROWS, html_table
+from markovgames.questions.play.plans import Plan
+from markovgames.questions.play.search import LEFT_OUT
+from markovgames.questions.play.unrolling import Clock, TimedStates
 from markovgames.rules.states import states_at
 
 
@@ -32,34 +33,28 @@ class Policy(Mapping[State, Any]):
         self._chain, self._plan = replace(chain, measures={}), plan
         self._deciding = deciding_states(chain, stop)
 
-    @property
-    def _is_timed(self) -> bool:
-        """Whether its states are pairs `(state, time_left)`."""
-        return isinstance(self._chain.states, TimedStates)
-
-    def number(self, state: State) -> int:
-        """The position of a state among the model's.
-
-        Raises:
-            UnknownStateError: There is no such state, or no player has a choice in it.
-        """
+    def _locate(self, state: State) -> tuple[int, Plan]:
+        """The number of a state in which a player has a choice, and the plan that holds there."""
         number = self._chain.index(state)
         if not self._deciding[number]:
             raise UnknownStateError(f"no player has a choice in state {show(state)}")
-        return number
+        return number, self._plan
+
+    @property
+    def _choices(self) -> Choices:
+        assert self._chain.choices, "or no state would be in the policy"
+        return self._chain.choices
 
     def __getitem__(self, state: State) -> Any:
-        number = self.number(state)
-        return self._action(number, self._plan.rows[number])
+        return self._action(*self._locate(state))
 
-    def _action(self, number: int, row: int) -> object:
-        choices = self._chain.choices
-        assert choices
-        if row != MIXED:
-            return choices.actions[row]
-        entries = np.arange(*np.searchsorted(self._plan.mixed, choices.first[number : number + 2]))
-        actions = [choices.actions[row] for row in self._plan.mixed[entries].tolist()]
-        return dict(zip(actions, self._plan.chances.take(entries).tolist()))
+    def _action(self, number: int, plan: Plan) -> object:
+        if plan.rows[number] >= 0:
+            return self._choices.actions[plan.rows[number]]
+        assert plan.chances
+        rows = np.arange(*self._choices.first[number : number + 2])
+        rows = rows[plan.chances.floats[rows] != 0]
+        return dict(zip(states_at(self._choices.actions, rows), plan.chances.take(rows).tolist()))
 
     def __iter__(self) -> Iterator[State]:
         return states_at(self._chain.states, np.flatnonzero(self._deciding))
@@ -77,27 +72,14 @@ class Policy(Mapping[State, Any]):
 
     def players(self) -> list[int]:
         """The seat of the player who chooses, for each of the policy's states in order."""
-        choices = self._chain.choices
-        return choices.player[self._deciding].tolist() if choices else []
+        return self._choices.player[self._deciding].tolist() if self._chain.choices else []
 
     def _all_actions(self) -> Iterator[object]:
         """In order, with no search for any state."""
         numbers = np.flatnonzero(self._deciding)
-        for begin in range(0, len(numbers), 10_000):
-            some = numbers[begin : begin + 10_000]
-            yield from self._actions_of(some, self._plan.rows[some])
-
-    def _actions_of(self, numbers: Indices, rows: Indices) -> Iterator[object]:
-        """Of the states with these numbers, which play these rows."""
-        assert self._chain.choices
-        if (rows == MIXED).any():
-            return map(self._action, numbers.tolist(), rows.tolist())
-        actions = self._chain.choices.actions
-        return (
-            iter(actions.at(rows))
-            if hasattr(actions, "at")
-            else (actions[r] for r in rows.tolist())
-        )
+        if self._plan.chances or not len(numbers):
+            return (self._action(number, self._plan) for number in numbers.tolist())
+        return states_at(self._choices.actions, self._plan.rows[numbers])
 
     def _first_rows(self) -> list[tuple[str, str]]:
         rows = [(show(state), show(self[state])) for state in islice(self, SHOWN_ROWS)]
@@ -108,6 +90,51 @@ class Policy(Mapping[State, Any]):
 
     def _repr_html_(self) -> str:
         return html_table(("state", "action"), self._first_rows())
+
+
+class TimedPolicy(Policy):
+    """A policy whose states are pairs `(state, time_left)`, with a plan for each step.
+
+    `latest` is the last step at which each state is in it.
+    """
+
+    def __init__(
+        self, chain: Chain, stop: Mask, plans: Sequence[Plan], clock: Clock, latest: Indices
+    ) -> None:
+        super().__init__(chain, stop, plans[-1])
+        self._plans, self._clock, self._states = plans, clock, TimedStates(chain, clock)
+        # With no tick left, a choice can change nothing unless it has a free move.
+        self._begin, self._end = 1 - clock.has_free_move(chain), latest[: len(chain)] + 1
+        self._deciding &= self._begin < self._end
+
+    def _locate(self, state: State) -> tuple[int, Plan]:
+        number, step = self._states.parts(state)
+        if step >= self._end[number]:
+            raise UnknownStateError(f"from state {show(state)}, {LEFT_OUT}")
+        if not self._deciding[number] or step < self._begin[number]:
+            raise UnknownStateError(f"no player has a choice in state {show(state)}")
+        return number, self._plans[step]
+
+    def _steps(self) -> Iterator[tuple[int, range]]:
+        numbers = np.flatnonzero(self._deciding)
+        return zip(numbers.tolist(), map(range, self._begin[numbers], self._end[numbers]))
+
+    def __iter__(self) -> Iterator[State]:
+        times = [self._clock.time_left(step) for step in range(len(self._plans))]
+        for state, (_, steps) in zip(super().__iter__(), self._steps()):
+            yield from ((state, times[step]) for step in steps)
+
+    def __len__(self) -> int:
+        return int((self._end - self._begin)[self._deciding].sum())
+
+    def players(self) -> list[int]:
+        """The seat of the player who chooses, for each of the policy's states in order."""
+        seats = zip(super().players(), self._steps())
+        return [seat for seat, (_, steps) in seats for _ in steps]
+
+    def _all_actions(self) -> Iterator[object]:
+        for number, steps in self._steps():
+            yield from (self._action(number, self._plans[step]) for step in steps)
 
 
 class _Actions(ValuesView[object]):

@@ -1,183 +1,173 @@
 """The search for a best policy: in floats with a proof, and in fractions where that fails."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Indices, Mask, Reals, Vector, csr, objects
-from markovgames.chains.chain import CHANCE
-from markovgames.chains.weights import edge_weights
-from markovgames.errors import (
-    AccuracyWarning,
-    FloatRangeError,
-    LimitError,
-    MarkovGamesError,
-    show,
-)
-from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
+from markovgames.arrays import Mask, Reals, Vector, objects
+from markovgames.errors import AccuracyWarning, FloatRangeError, LimitError, MarkovGamesError, show
+from markovgames.numbers import Number
+from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
+from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.floats import SAFE_MIN, UNIT
-from markovgames.numbers.retry import WIDE_COST
-from markovgames.numbers.values import INFINITE, MINUS_INFINITE, Values, marked
+from markovgames.numbers.reading import meant_by
+from markovgames.numbers.retry import WIDE_COST, Inconclusive
+from markovgames.numbers.values import INFINITE, MINUS_INFINITE, UNDEFINED, Values, marked
 from markovgames.questions.answers import Answers
-from markovgames.questions.play.objective import CALL_EQUILIBRIUM, Objective
+from markovgames.questions.play.objective import CALL_EQUILIBRIUM, NO_PAYOFF, Objective
 from markovgames.questions.play.plans import Plan
 from markovgames.questions.posing.query import Query
-from markovgames.solvers.play import floats
-from markovgames.solvers.play.arena import MAX, MIN, Arena
-from markovgames.solvers.play.endless import IllPosed, settle
-from markovgames.solvers.play.iteration import ExactWork, Unbounded, iterate
-from markovgames.solvers.play.problem import Problem
-from markovgames.solvers.play.values import Solution
+from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.problem import IllPosed, NoBestPlay, Outcome, Problem
+
+LEFT_OUT = "best play was not worked out, as play from the start does not come there; pass start="
+
+
+class Found(NamedTuple):
+    """What one run of a solver gives."""
+
+    problem: Problem
+    outcome: Outcome
+    plans: Sequence[Plan]  # with a horizon, one for each step
+    rtol: float  # that it was to attain
+
+
+Run: TypeAlias = Callable[[Arithmetic, ExactWork | None], Found]
+
+
+class CycleError(MarkovGamesError):
+    """There is no best play, because of a cycle."""
 
 
 class Search:
-    """For a query whose chain has choices. A policy here is an array of each state's row.
+    """Turns the runs of a solver into answers, which go on to fractions where floats fail.
 
-    Only `rows` may be played, if they are given.
-
-    Raises:
-        MarkovGamesError: The objective cannot rank some endless play.
+    The states that are `left_out` have no answer.
     """
 
-    def __init__(self, query: Query, objective: Objective, rows: Mask | None = None) -> None:
-        self.query, self.objective = query, objective
-        chain, count = query.chain, len(query.chain.indptr) - 1
-        self._cost = objective.cost(chain)
-        gains, losses = self._cost.signs() if self._cost else (np.zeros(count, bool),) * 2
-        self._free, self._loses = ~(gains | losses), bool(losses.any())
-        assert chain.choices
-        side = sides(query, objective, rows)
-        components = query.analyse()[0]
-        arena = Arena(
-            chain.choices.first, side, chain.indptr, chain.indices, query.stop, components
-        )
-        rows = np.ones(count, bool) if rows is None else rows
-        try:
-            self.settled = settle(arena, rows, gains, losses, objective.goal(query))
-        except IllPosed as error:
-            raise MarkovGamesError(
-                f"cannot {objective}: play can go round through state {self._name(error)} for "
-                "ever, and with these signs of reward there its total has no agreed value"
-            ) from None
-        self._literal: Indices | LimitError | None = None
+    def __init__(self, objective: Objective, run: Run, left_out: Mask | None = None) -> None:
+        self._objective, self._run, self._left_out = objective, run, left_out
+        self._in_floats: Values | None = None
+        self._in_decimals: tuple[Values, Sequence[Plan]] | LimitError | None = None
+        self._plans: Sequence[Plan] = ()
 
-    def solve(self, arithmetic: Arithmetic) -> tuple[Indices, Answers]:
-        """A best policy and the game's values. In floats, their bound covers any better policy."""
-        require_numbers(arithmetic)
-        solution, problem = self.in_floats()
-        if arithmetic is not FLOATS:
-            policy = self.exactly(solution.policy, Rationals(arithmetic.literal))[0]
-            return policy, Answers(self.induced(policy), arithmetic, self.objective.evaluate)
-        rtol = floats.attainable(problem, self.query.rtol)
-        values = bounded_values(solution.x, solution.error, _stakes(problem, solution.x), rtol)
-        policy, start = solution.policy, self.query.start
-        if values.lost is not None and (start is None or values.is_lost(start)):
-            try:
-                policy = self._literal_policy(policy)
-                values = replace(values, lost=~self.settled.arena.stop)
-            except LimitError:
-                values = as_they_are(values, rtol)
-        kind = MINUS_INFINITE if self.settled.flipped else INFINITE
-        x = 0.0 - values.x if self.settled.flipped else values.x + 0.0  # and no -0.0
-        values = replace(values, x=x, special=marked(self.settled.infinite, kind))
-        return policy, Answers(self.query, FLOATS, partial(self._values, values, policy))
+    def solve(self, query: Query, arithmetic: Arithmetic) -> tuple[Sequence[Plan], Answers]:
+        """The plans are those of the run that answers for the start.
 
-    def in_floats(self) -> tuple[Solution, Problem]:
-        """The solution of the finite part of the game, whose signs may be `settled.flipped`."""
-        with FLOATS.active():
-            problem = self._problem(FLOATS)
-            inherited = self.objective.rounding(FLOATS) * abs(problem.final)
-            policy = self.settled.policy.copy()
-            return floats.solve(problem, inherited, policy, self.query.rtol), problem
+        Raises:
+            CycleError: There is no best play.
+        """
+        answers = Answers(query, arithmetic, self._values)
+        answers.read(lambda *_: None)  # residues are found by way of fractions
+        return self._plans, answers
 
-    def exactly(
-        self, guess: Indices, arithmetic: Rationals, work: ExactWork | None = None
-    ) -> tuple[Indices, Vector]:
-        """A provably best policy that differs from the guess only where that gains, and its
-        values on the finite part of the game."""
-        policy = guess.copy()
-        try:
-            return policy, iterate(self._problem(arithmetic), policy, work)
-        except Unbounded as error:
-            raise MarkovGamesError(
-                f"cannot {self.objective}: there is no best play, since every further round of a "
-                f"cycle from state {self._name(error)} improves the total without limit"
-            ) from None
-
-    def induced(self, policy: Indices) -> Query:
-        """The same query of the chain that a policy leaves."""
-        chain = self.query.chain.with_rows(policy)
-        return replace(self.query, chain=chain, derived_from=self.query.original)
-
-    def _name(self, error: Exception) -> str:
-        return show(self.query.chain.states[error.args[0]])
-
-    def _problem(self, arithmetic: Arithmetic) -> Problem:
-        settled, objective = self.settled, self.objective
-        weights = edge_weights(self.query.chain, arithmetic)
-        gains = losses = arithmetic.zeros(len(self._free))
-        if self._cost:
-            gains = self._cost.by_row(arithmetic, weights, 1)
-            losses = self._cost.by_row(arithmetic, weights, -1) if self._loses else losses
-        final = objective.final(self.query, arithmetic, 1)
-        if objective.name == "payoff":
-            final -= objective.final(self.query, arithmetic, -1)
-        if settled.flipped:
-            gains, losses, final = losses, gains, -final
-        must_end = objective.goal(self.query) is not None
-        return Problem(
-            settled.arena, settled.rows, self._free, weights, gains, losses, final, must_end,
-            arithmetic, settled.may_last,
-        )  # fmt: skip
-
-    def _values(self, proved: Values, guess: Indices, _: Query, arithmetic: Arithmetic) -> Values:
-        """What floats could not prove is answered, in a wider arithmetic, by the policy that is
-        best for the floats as they stand."""
+    def _values(self, query: Query, arithmetic: Arithmetic) -> Values:
+        if isinstance(arithmetic, Residues):
+            raise Inconclusive
         if arithmetic is FLOATS:
-            return proved
+            self._in_floats = self._proved(query)
+            return self._in_floats
+        if self._in_floats:
+            return self._instead_of_floats(query, arithmetic, self._in_floats)
+        found = self._found(query, arithmetic, None)
+        self._plans = found.plans
+        return self._with_specials(Values(found.outcome.x, 0.0), found.outcome)
+
+    def _found(self, query: Query, arithmetic: Arithmetic, work: ExactWork | None) -> Found:
         try:
-            policy = self._literal_policy(guess)
+            return self._run(arithmetic, work)
+        except NoBestPlay as error:
+            state = show(query.chain.states[error.args[0]])
+            reason = (
+                f"play can go round through state {state} for ever, and with these signs of "
+                "reward there its total has no agreed value"
+                if isinstance(error, IllPosed)
+                else f"there is no best play, since every further round of a cycle from state "
+                f"{state} improves the total without limit"
+            )
+            raise CycleError(f"cannot {self._objective}: {reason}") from None
+
+    def _with_specials(self, values: Values, outcome: Outcome) -> Values:
+        signs = outcome.infinite
+        special = marked(signs > 0, INFINITE) | marked(signs < 0, MINUS_INFINITE)
+        if self._left_out is not None:
+            special[: len(self._left_out)][self._left_out] = UNDEFINED
+        return replace(values, special=special, why_undefined=LEFT_OUT)
+
+    def _proved(self, query: Query) -> Values:
+        """The values in floats. If the start's is lost, or nothing at all is proved of some
+        other, the policy is not to be trusted either."""
+        problem, outcome, self._plans, rtol = self._found(query, FLOATS, None)
+        x, start = outcome.x + 0.0, query.start  # and no -0.0
+        values = bounded_values(x, outcome.error, problem.stakes(x), rtol)
+        matters = start is None or values.is_lost(start) or np.isinf(outcome.error).any()
+        if values.lost is not None and matters:
+            try:
+                self._plans = self._by_fractions(query)[1]
+                values = replace(values, lost=~problem.arena.stop)
+            except LimitError:
+                values = accept_with_fewer_digits(values, rtol)
+        return self._with_specials(values, outcome)
+
+    def _instead_of_floats(self, query: Query, arithmetic: Arithmetic, proved: Values) -> Values:
+        """For a value that floats lost. Retries come in decimals, and last in fractions."""
+        try:
+            return self._by_fractions(query)[0]
         except LimitError as refusal:
             if arithmetic.exact:
-                raise unproved(proved, refusal) from None
-            values = as_they_are(proved, self.query.rtol)
+                raise _unproved(proved, refusal) from None
+            values = accept_with_fewer_digits(proved, query.rtol)
             return replace(values, x=objects(list(map(Decimal, values.x.tolist()))))
-        best = self.objective.evaluate(self.induced(policy), arithmetic)
-        return replace(best, bound=best.bound + 4 * UNIT * len(guess))  # the input's rounding
 
-    def _literal_policy(self, guess: Indices) -> Indices:
-        """Found once, and only as far as the work limit allows."""
-        if self._literal is None:
+    def _by_fractions(self, query: Query) -> tuple[Values, Sequence[Plan]]:
+        """Values in decimals, and plans. Found once, and only as far as the work limit allows."""
+        if self._in_decimals is None:
             try:
-                budget.check_work(WIDE_COST * len(self.query.chain.indices), "exact arithmetic")
-                self._literal = self.exactly(guess, Rationals(literal=True), ExactWork())[0]
+                budget.check_work(WIDE_COST * len(query.chain.indices), "exact arithmetic")
+                found = self._found(query, _AsMeant(), ExactWork())
+                self._in_decimals = (
+                    self._with_specials(_decimals(found), found.outcome),
+                    found.plans,
+                )
             except LimitError as refusal:
-                self._literal = LimitError(*refusal.args)
-        if isinstance(self._literal, LimitError):
-            raise LimitError(*self._literal.args)
-        return self._literal
+                self._in_decimals = LimitError(*refusal.args)
+        if isinstance(self._in_decimals, LimitError):
+            raise LimitError(*self._in_decimals.args)
+        return self._in_decimals
 
 
-def play_out(
-    query: Query, objective: Objective, arithmetic: Arithmetic, plan: Plan
-) -> tuple[Plan, Answers]:
-    """The plan with its open choices made in the best way, and the values of playing so."""
-    played = plan.applied_to(query, arithmetic)
-    require_two_players(played)
-    chain, choices = played.chain, played.chain.choices
-    if not choices:
-        return plan, Answers(played, arithmetic, objective.evaluate)
-    if ((np.diff(choices.first) > 1) & ~query.stop).any():
-        chosen, answers = Search(played, objective).solve(arithmetic)
-    else:
-        chosen = choices.first[:-1]
-        played = replace(played, chain=chain.with_rows(chosen), derived_from=query.original)
-        answers = Answers(played, arithmetic, objective.evaluate)
-    return plan.completed(query.chain, chain, chosen), answers
+class _AsMeant(Rationals):
+    """Fractions for a question in floats. A float that is within rounding of a short decimal or
+    a simple fraction stands for that, so that a cycle of -0.1, -0.2 and 0.3 costs nothing."""
+
+    def __init__(self) -> None:
+        super().__init__(literal=True)
+
+    def column(self, numbers: Numbers, where: Where) -> Vector:
+        values, kinds = numbers.distinct()
+        return objects([self.number(self._fraction(each)) for each in values])[kinds]
+
+    @staticmethod
+    def _fraction(number: Number) -> Fraction:
+        if isinstance(number, Fraction):
+            return number
+        literal, meant = Fraction(float(number)), meant_by(float(number))
+        return meant if meant and abs(meant / literal - 1) <= 4 * UNIT else literal
+
+
+def _decimals(found: Found) -> Values:
+    """An exact outcome, with a bound that allows for the rounding of its input."""
+    wide, fractions = Wide(), found.problem.arithmetic
+    x = objects([wide.number(fractions.export(each)) for each in found.outcome.x])
+    stakes = found.problem.stakes(found.outcome.x)
+    scale = None if np.ndim(stakes) else np.full(len(x), wide.number(fractions.export(stakes)))
+    return Values(x, 10 * UNIT * len(x) * len(found.plans), scale=scale)
 
 
 def require_two_players(query: Query) -> None:
@@ -190,23 +180,25 @@ def require_two_players(query: Query) -> None:
         )
 
 
-def sides(query: Query, objective: Objective, rows: Mask | None = None) -> Indices:
-    """MAX or MIN for each state in which there is more than one row to play, else 0."""
+def has_open_choices(query: Query, objective: Objective, arithmetic: Arithmetic) -> bool:
+    """Whether anything is left to choose.
+
+    Raises:
+        MarkovGamesError: There is, but nothing to choose it by.
+    """
     choices = query.chain.choices
-    assert choices
-    counts = np.diff(choices.first if rows is None else csr.keep_entries(choices.first, rows))
-    deciding = (counts > 1) & ~query.stop & (choices.player != CHANCE)
-    maximising = (choices.player == 0) == objective.maximize if objective.seat is None else True
-    return np.where(maximising, np.int8(MAX), np.int8(MIN)) * deciding
-
-
-def require_numbers(arithmetic: Arithmetic) -> None:
-    """Formulas have no order, so no choice can be made among them."""
+    if not (choices and ((np.diff(choices.first) > 1) & ~query.stop).any()):
+        return False
     if arithmetic is not FLOATS and not isinstance(arithmetic, Rationals | Residues):
         raise MarkovGamesError(
             "which play is best depends on the values in the formulas: give numbers, or fix "
             "every choice with policy="
         )
+    if objective.seat is None:
+        require_two_players(query)
+        if objective.name == "payoff" and query.original.payoff is None:
+            raise MarkovGamesError(NO_PAYOFF)
+    return True
 
 
 def bounded_values(x: Reals, error: Reals, stakes: Reals | float, rtol: float) -> Values:
@@ -216,8 +208,8 @@ def bounded_values(x: Reals, error: Reals, stakes: Reals | float, rtol: float) -
     return Values(x, 1.0, lost if lost.any() else None, scale=error)
 
 
-def as_they_are(values: Values, rtol: float) -> Values:
-    """Accept, with a warning, the lost values that have a few proved digits."""
+def accept_with_fewer_digits(values: Values, rtol: float) -> Values:
+    """Accept, with their true bound and a warning, the lost values with three proved digits."""
     assert values.lost is not None and values.scale is not None
     with FLOATS.active():
         relative = values.scale / abs(values.x)
@@ -227,24 +219,15 @@ def as_they_are(values: Values, rtol: float) -> Values:
             f"floats can bound the error of best play only by {relative[loose].max():.1e}, not by "
             f"rtol={rtol:.1e}, and the game is too large to solve in fractions",
             AccuracyWarning,
-            stacklevel=7,
+            stacklevel=11,
         )
     return replace(values, lost=values.lost & ~usable)
 
 
-def unproved(values: Values, refusal: LimitError) -> MarkovGamesError:
+def _unproved(values: Values, refusal: LimitError) -> MarkovGamesError:
     """The error for a lost value that fractions cannot make up for."""
     assert values.lost is not None and values.scale is not None
     x, error = values.x[values.lost], values.scale[values.lost]
     if (~np.isfinite(x) | (abs(x) + error < SAFE_MIN)).all():
         return FloatRangeError("the answer, or a number on the way to it,")
     return LimitError(f"floats cannot prove which play is best, and {refusal}")
-
-
-def _stakes(problem: Problem, x: Reals) -> Reals | float:
-    """What errors are relative to: each value or, where gains and losses cancel, the largest."""
-    rises = (problem.final > 0).any() or problem.gains.any()
-    if not rises or not ((problem.final < 0).any() or problem.losses.any()):
-        return abs(x)
-    largest = abs(x).max(where=np.isfinite(x), initial=0)
-    return float(max(largest, problem.gains.max(), problem.losses.max()))

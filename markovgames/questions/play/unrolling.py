@@ -1,11 +1,10 @@
-"""A game with a horizon as a chain of its own, whose states are `(state, time_left)`."""
+"""Time in ticks, and a game with a horizon as a chain whose states are `(state, time_left)`."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,12 @@ from markovgames import budget
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.chains.chain import CHANCE, Chain, Choices, State
 from markovgames.chains.models import States
-from markovgames.errors import MarkovGamesError, show
+from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
 from markovgames.questions.horizons import read_time
 from markovgames.questions.play.plans import SomeActions
-from markovgames.questions.posing.derived import distinct, durations_of
-from markovgames.questions.posing.query import Query
+from markovgames.questions.posing.derived import durations_of
 from markovgames.questions.posing.selection import mask_of
 from markovgames.questions.posing.ticks import read_amount
 from markovgames.rules.states import StateTable, own_state
@@ -38,19 +36,18 @@ class Clock:
     ticks: Indices  # by edge; steps + 1 stands for any move that is too long
 
     @classmethod
-    def of(cls, chain: Chain, horizon: object) -> "Clock":
-        """The clock of a chain's durations and a user's horizon."""
+    def of(cls, chain: Chain, limit: Fraction) -> "Clock":
+        """The clock of a chain's durations and a horizon."""
         if chain.continuous:
             raise MarkovGamesError(
                 "best play within a horizon needs moves of fixed durations, and in continuous "
                 "time they are random, so that the best action changes at any moment; fix a "
                 "policy, and ask play.chain for hitting_probability(horizon=)"
             )
-        limit = read_time(horizon, "horizon")
         kinds: Indices = np.zeros(len(chain.indices), np.int8)
         lengths = [Fraction(1)]
         if chain.duration is not None:
-            durations, kinds = distinct(chain.duration)
+            durations, kinds = chain.duration.distinct()
             lengths = [read_time(each, "with a horizon, a duration") for each in durations]
         fitting = [length for length in lengths if 0 < length <= limit] or [limit + 1]
         denominator = math.lcm(*(length.denominator for length in fitting))
@@ -74,26 +71,39 @@ class Clock:
             return None
         return step if not rest and 0 <= step <= self.steps else None
 
+    def latest(self, chain: Chain, start: int, stop: Mask) -> Indices:
+        """The most ticks that can be left when play comes to each state; -1 if it cannot."""
+        from scipy.sparse.csgraph import dijkstra
+
+        lengths = np.where(np.repeat(stop, np.diff(chain.state_indptr)), math.inf, self.ticks)
+        graph = csr.as_sparse(chain.state_indptr.copy(), chain.indices.copy(), lengths, len(chain))
+        return np.maximum(self.steps - dijkstra(graph, indices=start), -1).astype(csr.INDEX)
+
     def has_free_move(self, chain: Chain) -> Mask:
         """The states in which something can still happen with no tick left."""
         return csr.row_any(chain.state_indptr, self.ticks[: len(chain.indices)] == 0)
 
 
 class TimedStates(StateTable):
-    """OUT_OF_TIME, and then each state of a chain with 0, 1, 2, ... ticks left."""
+    """The states of a chain with no tick left, then with 1, 2, ..., and last OUT_OF_TIME."""
 
     def __init__(self, chain: Chain, clock: Clock) -> None:
         self._chain, self._clock = replace(chain, measures={}), clock
 
-    def number(self, state: Any, step: Any) -> Any:
-        """Of the state with this number and this many ticks left. Either may be an array."""
-        return 1 + state * (self._clock.steps + 1) + step
-
     def find(self, state: State) -> int | None:
         if not (isinstance(state, tuple) and len(state) == 2):
-            return 0 if isinstance(state, str) and state == OUT_OF_TIME else None
+            return len(self) - 1 if isinstance(state, str) and state == OUT_OF_TIME else None
         number, step = self._chain.find(state[0]), self._clock.step_of(state[1])
-        return None if number is None or step is None else self.number(number, step)
+        return None if number is None or step is None else step * len(self._chain) + number
+
+    def parts(self, pair: State) -> tuple[int, int]:
+        """The number of a pair's state in the game, and its ticks left."""
+        if (found := self.find(pair)) is None or found == len(self) - 1:
+            raise UnknownStateError(
+                f"with a horizon the policy's states are pairs (state, time_left), and "
+                f"{show(pair)} is none of this game's"
+            )
+        return found % len(self._chain), found // len(self._chain)
 
     def at_any_time(self, states: States, role: str) -> Mask:
         """A mask of the pairs that are named, and of the game's own states with any time left."""
@@ -106,91 +116,69 @@ class TimedStates(StateTable):
 
     def repeated(self, mask: Mask) -> Mask:
         """From a mask of the game's own states, that of these with any time left."""
-        return np.append(False, np.repeat(mask, self._clock.steps + 1))
+        return np.append(np.tile(mask, self._clock.steps + 1), False)
 
     def __len__(self) -> int:
-        return self.number(len(self._chain), 0)
+        return len(self._chain) * (self._clock.steps + 1) + 1
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> State:
         number = range(len(self))[index]
         if isinstance(number, range):
             return tuple(map(self.__getitem__, number))
-        state, step = divmod(number - 1, self._clock.steps + 1)
-        return (self._chain.states[state], self._clock.time_left(step)) if number else OUT_OF_TIME
+        step, state = divmod(number, len(self._chain))
+        if step > self._clock.steps:
+            return OUT_OF_TIME
+        return self._chain.states[state], self._clock.time_left(step)
 
 
-def unrolled_query(query: Query, clock: Clock) -> tuple[Query, Indices]:
-    """The same query of the unrolled chain, and the row that each of its rows is a copy of.
-
-    The user's states come before any helper states here too, and keep their numbers.
-    """
-    own = replace(query.original, explored=query.original.explored or query.from_rules)
-    original, rows = unrolled(own, clock)
-    chain, rows = (
-        (original, rows) if query.chain is query.original else unrolled(query.chain, clock)
-    )
-    repeated = TimedStates(query.chain, clock).repeated
-    start = None if query.start is None else (query.start + 1) * (clock.steps + 1)
-    avoid = None if query.avoid is None else repeated(query.avoid)
-    return replace(
-        query,
-        chain=chain,
-        derived_from=original,
-        start=start,
-        target=repeated(query.target),
-        avoid=avoid,
-    ), rows
-
-
-def unrolled(chain: Chain, clock: Clock) -> tuple[Chain, Indices]:
-    """The chain with a copy of each state for each time left, and the origin of each row.
+def unrolled(chain: Chain, clock: Clock) -> Chain:
+    """A copy of the chain, rows and all, for each time left.
 
     A move that does not fit pays no reward, takes the time that is left, and ends OUT_OF_TIME.
     """
-    layers = clock.steps + 1
-    size = layers * (len(chain.indices) + len(chain))
+    copies, table = clock.steps + 1, TimedStates(chain, clock)
+    size = copies * (len(chain.indices) + len(chain))
     budget.check_memory(math.inf if size > csr.MAX_INDEX else 80 * size, "the game at each time")
-    first = chain.choices.first if chain.choices else np.arange(len(chain) + 1)
-    states, steps = np.divmod(np.arange(layers * len(chain)), layers)
-    idle = (steps == 0) & ~clock.has_free_move(chain)[states]  # its choice can change nothing
-    counts = np.where(idle, 1, np.diff(first)[states])
-    new_first = csr.offsets(counts)
-    rows = np.repeat(first[states] - new_first[:-1], counts) + np.arange(new_first[-1])
-    indptr, edges = csr.select_rows(chain.indptr, rows)
-    before = np.repeat(steps, np.diff(indptr[new_first]))
-    after, table = before - clock.ticks[edges], TimedStates(chain, clock)
-    ending = np.repeat(chain.terminal[states], np.diff(indptr[new_first]))
-    after[ending] = before[ending]
-    late, rows = after < 0, np.append(0, rows)
-
-    def by_state(column: Numbers) -> Numbers:
-        return _changed(column.take(np.append(0, states)), np.arange(len(table)) == 0, [0], 0)
-
+    before, edges = np.divmod(np.arange(copies * len(chain.indices)), len(chain.indices) or 1)
+    after = (
+        before - clock.ticks[edges] * ~chain.terminal[csr.row_of_each(chain.state_indptr)][edges]
+    )
+    late, out_of_time = after < 0, np.arange(len(table)) == len(table) - 1
+    indices = np.where(late, len(table) - 1, after * len(chain) + chain.indices[edges])
     times = [clock.time_left(step) for step in range(before[late].max(initial=0) + 1)]
-    rewards = {
-        name: _changed(each.take(edges), late, [0], 0) for name, each in chain.rewards.items()
-    }
+    rewards = {name: _changed(each.take(edges), late) for name, each in chain.rewards.items()}
+
+    def pointers(own: Indices, last: int) -> Indices:
+        return csr.offsets(np.append(np.tile(np.diff(own), copies), last))
+
     choices = chain.choices and Choices(
-        np.append(csr.INDEX(0), new_first + 1),
-        np.append(CHANCE, np.where(idle, CHANCE, chain.choices.player[states])).astype(np.int8),
-        SomeActions(chain.choices.actions, rows),
+        pointers(chain.choices.first, 1),
+        np.append(np.tile(chain.choices.player, copies), np.int8(CHANCE)),
+        SomeActions(chain.choices.actions, _cycle(len(chain.indptr) - 1, copies)),
     )
     return Chain(
         table,
-        np.append(csr.INDEX(0), indptr),
-        np.where(late, 0, table.number(chain.indices[edges].astype(int), after)).astype(csr.INDEX),
+        pointers(chain.indptr, 0),
+        indices.astype(csr.INDEX),
         chain.weights.take(edges),
-        np.append(True, chain.terminal[states]),
+        table.repeated(chain.terminal) | out_of_time,
         duration=_changed(durations_of(chain).take(edges), late, times, before[late]),
         rewards=rewards | _state_rewards_on_edges(chain, edges, late),
-        payoff=chain.payoff and by_state(chain.payoff),
+        payoff=chain.payoff
+        and _changed(chain.payoff.take(_cycle(len(chain), copies)), out_of_time),
         choices=choices,
         normalize=chain.normalize,
         unusable=chain.unusable,
+        time_unit=chain.time_unit,
         measures={
             name: partial(without_clock, each, OUT_OF_TIME) for name, each in chain.measures.items()
         },
-    ), rows
+    )
+
+
+def _cycle(count: int, copies: int) -> Indices:
+    """What each state or row is a copy of. That of OUT_OF_TIME does not matter."""
+    return np.arange(count * copies + 1) % count
 
 
 def _state_rewards_on_edges(chain: Chain, edges: Indices, late: Mask) -> dict[str, Numbers]:
@@ -201,7 +189,7 @@ def _state_rewards_on_edges(chain: Chain, edges: Indices, late: Mask) -> dict[st
         if name in chain.rewards:
             pairs = zip(column.tolist(), chain.rewards[name].tolist())
             column = Numbers.read([_rational(a) + _rational(b) for a, b in pairs], str)
-        rewards[name] = _changed(column.take(edges), late, [0], 0)
+        rewards[name] = _changed(column.take(edges), late)
     return rewards
 
 
@@ -210,7 +198,9 @@ def _rational(number: Number) -> Number:
     return read_amount(number, "a reward") if isinstance(number, float) else number
 
 
-def _changed(column: Numbers, where: Mask, values: Sequence[object], which: Any) -> Numbers:
+def _changed(
+    column: Numbers, where: Mask, values: Sequence[object] = (0,), which: Indices | int = 0
+) -> Numbers:
     """The column with `values[which]` in the marked places."""
     new = Numbers.read(values, str)
     assert new.codes is not None
@@ -220,6 +210,6 @@ def _changed(column: Numbers, where: Mask, values: Sequence[object], which: Any)
     return Numbers(floats, codes, [*column.table, *new.table])
 
 
-def without_clock(function: Callable[[State], object], if_late: object, timed: State) -> Any:
+def without_clock(function: Callable[[State], object], if_late: object, timed: State) -> object:
     """A function of the game's own states, asked of a pair; `if_late` for OUT_OF_TIME."""
     return function(own_state(timed[0])) if isinstance(timed, tuple) else if_late

@@ -1,8 +1,8 @@
 """Best play, on arrays. docs/best-play-method.md explains the method and proves the bound.
 
 arena, attractors   who moves where, and what the graph alone decides
-endless             the states whose value is infinite
 problem             a game with its numbers; a part of it; the game with states merged
+solving             the door: it finds the infinite values, and calls one of the next two
 iteration           strategy iteration, in any arithmetic
 floats              the whole solve in floats, which calls `values` and `proof`
 values, local       value iteration with a proved bound, a component at a time

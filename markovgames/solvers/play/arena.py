@@ -1,17 +1,20 @@
 """A game of choice as arrays, and what its structure alone decides."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from markovgames import budget
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.arrays.kernels import read_only, unsigned
 from markovgames.solvers.graph.structure import Components, analyse
 from markovgames.solvers.play import attractors
-from markovgames.solvers.play.attractors import Attractor, Backwards, Graph
+from markovgames.solvers.play.attractors import Attractor, Backwards, Graph, Walk
 
 MAX, MIN = 1, -1  # who moves in a state; 0 where there is only one row to play
+FREE_TURNS = 100  # of a search on structure; more than these count against the work limit
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ class Arena:
         """The arrays as kernels take them."""
         pointers = (unsigned(each) for each in (self.first, self.indptr, self.indices))
         return Graph(*map(read_only, (*pointers, self.stop)))
+
+    @cached_property
+    def has_cycles(self) -> bool:
+        """Whether play can come to a state twice."""
+        if len(self.components.starts) <= len(self.components.order):
+            return True
+        sources = csr.row_of_each(self.indptr[self.first])
+        return not self.stop[sources[sources == self.indices]].all()
 
     @property
     def nobody(self) -> Mask:
@@ -103,16 +114,33 @@ class Arena:
         attractor = Attractor(seeds.copy(), np.full(n, -1, csr.INDEX), *inputs)
         order, starts = read_only(self.components.order), read_only(self.components.starts)
         if not attractors.grow_forwards(work, self.graph, order, starts, attractor):
-            back = Backwards(
-                pointers=np.zeros(n + 1, csr.INDEX),
-                sources=np.empty(len(self.indices), csr.INDEX),
-                owners=np.empty(len(rows), csr.INDEX),
-                waiting=np.zeros(len(rows), bool),
-                needed=np.empty(n, csr.INDEX),
-                queue=np.empty(n, csr.INDEX),
-            )
+            back = self._room_to_reverse(np.zeros(len(rows), bool))
             attractors.grow_backwards(work, self.graph, attractor, back)
         return attractor.joined, attractor.via
+
+    def _room_to_reverse(self, rows: Mask) -> Backwards:
+        return Backwards(
+            pointers=np.zeros(len(self) + 1, csr.INDEX),
+            sources=np.empty(len(self.indices), csr.INDEX),
+            owners=self.owners.copy(),
+            waiting=rows,
+            needed=np.empty(len(self), csr.INDEX),
+            queue=np.empty(len(self), csr.INDEX),
+        )
+
+    def _without_dead_ends(self, rows: Mask, lost: Mask, wanted: Mask | None, turn: int) -> Mask:
+        """A short cut for a search that drops a few rows each turn. It is taken from the third
+        turn, looks further each time, and starts from the states of the `lost` rows."""
+        edges = len(self.indices)
+        budget.check_work((turn - FREE_TURNS) * (20 * edges + 200_000), "finding the endless play")
+        if turn < 2:
+            return rows
+        back = self._room_to_reverse(rows.copy())
+        walk = Walk(np.empty(len(self), csr.INDEX), csr.row_any(self.first, lost), self.nobody)
+        wanted = np.zeros(len(rows), bool) if wanted is None else wanted
+        reach = int(min(4 ** min(turn, 15), 16 + 4 * edges**0.5))
+        attractors.seal_small_sets(4 * edges, self.graph, back, walk, read_only(wanted), reach)
+        return back.waiting
 
     def stay(self, opposing: Mask, region: Mask, rows: Mask) -> tuple[Mask, Indices]:
         """The states from which play can surely be kept in the region, whatever the `opposing`
@@ -127,24 +155,30 @@ class Arena:
         self, side: int, region: Mask, rows: Mask, goal: Mask, goal_rows: Mask | None = None
     ) -> tuple[Mask, Indices, Indices]:
         """The states from which `side` can stay in the region and, with probability 1, reach a
-        goal or take goal rows for ever.
+        goal, where play stops, or take goal rows for ever.
 
         Also returns its rows for that, and the opponent's rows that prevent it elsewhere, or -1.
         """
         opposing = self.side == -side
         spoiling = np.full(len(self), -1, csr.INDEX)
-        while True:
-            kept, safe = region, rows
+        # A set in which the opponent moves, or that has a goal, is not taken for a dead end.
+        theirs = self.by_row(opposing)
+        ways_out = theirs if goal_rows is None else theirs | goal_rows
+        safe = rows
+        for turn in itertools.count():
+            kept, earlier = region, safe
             if not region.all():
                 kept, via = self.stay(opposing, region, rows)
                 np.copyto(spoiling, via, where=region & ~kept)
                 safe = self.inside(kept, rows)
+                safe &= self._without_dead_ends(safe, earlier & ~safe, ways_out, turn) | theirs
             region, winning = self.attract(~opposing | ~kept, goal & kept, safe, goal_rows)
             if (region == kept).all():
-                return region, winning, spoiling
+                break
             avoiding = self.inside(~region, safe)
             found = np.flatnonzero(avoiding if goal_rows is None else avoiding & ~goal_rows)
             spoiling[self.owners[found]] = found
+        return region, winning, spoiling
 
     def end_components(self, rows: Mask) -> tuple[Indices, Mask]:
         """The largest sets in which play could go round for ever, if all players helped.
@@ -156,12 +190,7 @@ class Arena:
         labels, states = np.full(len(self), -1, csr.INDEX), np.arange(len(self), dtype=csr.INDEX)
         if not rows.any():
             return labels, rows
-        # Rows that only loop join no two states. Left in, each would cost the search a round.
-        loops = self.within(np.where(self.stop, csr.INDEX(-1), states), rows)
-        arena, open_rows = self, rows
-        if loops.any():
-            open_rows = rows & ~loops
-            labels[self.owners[loops]] = self.owners[loops]
+        arena, open_rows, turn = self, rows, 0
         while (region := arena.stay(arena.nobody, ~arena.stop, open_rows)[0]).any():
             arena, states = arena._part(region, arena.inside(region, open_rows)), states[region]
             found = arena.components.labels(len(arena))
@@ -171,8 +200,10 @@ class Arena:
             whole = ~splitting[found]
             leaders = states[arena.components.order[arena.components.starts[:-1]]]
             labels[states[whole]] = leaders[found[whole]]
-            arena = arena.stopped(whole)
-        return labels, self.within(labels, rows) if (labels >= 0).any() else loops
+            arena, turn = arena.stopped(whole), turn + 1
+            if not whole.all():
+                open_rows = arena._without_dead_ends(open_rows, ~open_rows, None, turn)
+        return labels, self.within(labels, rows)
 
     def _part(self, states: Mask, rows: Mask) -> "Arena":
         """The game on these states and these rows of theirs, which lead to no other state."""

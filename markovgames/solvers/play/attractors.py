@@ -152,6 +152,68 @@ def _reverse_waiting_rows(graph: Graph, back: Backwards) -> None:
                 back.sources[back.pointers[destination]] = row
 
 
+class Walk(NamedTuple):
+    """Room for `seal_small_sets`."""
+
+    starts: Indices  # a stack of the states to search from
+    stacked: Mask
+    seen: Mask  # the states in `Backwards.queue`
+
+
+@Kernel
+def seal_small_sets(graph: Graph, back: Backwards, walk: Walk, wanted: Mask, budget: int) -> None:
+    """Unmark the rows in `back.waiting` that lead into a dead end: a set that marked rows never
+    leave, with no `wanted` row and no state where play stops.
+
+    Sealing one often makes the next, and finding each by a pass over the whole game would take
+    quadratic time. So this searches up to `budget` edges from each state that has lost a row,
+    beginning with those that are `walk.stacked`.
+    """
+    _reverse_waiting_rows(graph, back)
+    height = 0
+    for state in range(len(graph.stop)):
+        if walk.stacked[state]:
+            walk.starts[height], height = state, height + 1
+    while height:
+        height -= 1
+        walk.stacked[walk.starts[height]] = False
+        count, closed = _walk_from(graph, back, walk, wanted, walk.starts[height], budget)
+        for k in range(count if closed else 0):
+            for entry in range(back.pointers[back.queue[k]], back.pointers[back.queue[k] + 1]):
+                row = back.sources[entry]
+                owner = back.owners[row]
+                if back.waiting[row] and not walk.seen[owner]:
+                    back.waiting[row] = False
+                    if not walk.stacked[owner]:
+                        walk.starts[height], walk.stacked[owner], height = owner, True, height + 1
+        for k in range(count):
+            walk.seen[back.queue[k]] = False
+
+
+@helper
+def _walk_from(
+    graph: Graph, back: Backwards, walk: Walk, wanted: Mask, start: int, budget: int
+) -> tuple[int, bool]:
+    """List the states that marked rows lead to. Returns how many, and if they are a dead end."""
+    back.queue[0], walk.seen[start] = start, True
+    head, count = 0, 1
+    while head < count:
+        state = back.queue[head]
+        head += 1
+        if graph.stop[state]:
+            return count, False
+        for row in range(graph.first[state], graph.first[state + 1]):
+            if back.waiting[row]:
+                budget += (graph.indptr[row] + 0) - (graph.indptr[row + 1] + 0)
+                if budget < 0 or wanted[row]:
+                    return count, False
+                for edge in range(graph.indptr[row], graph.indptr[row + 1]):
+                    ahead = graph.indices[edge]
+                    if not walk.seen[ahead]:
+                        back.queue[count], walk.seen[ahead], count = ahead, True, count + 1
+    return count, True
+
+
 @Kernel
 def keep_rows_within(graph: Graph, labels: Indices, rows: Mask) -> None:
     """Unmark each row that may lead to another label than its state's, or whose state has -1."""

@@ -55,9 +55,10 @@ def _is_worth_copying(arena: Arena) -> bool:
     return bool(3 * live < len(arena) or 3 * sizes.sum(where=sizes > LARGE) > live)
 
 
-def attainable(problem: Problem, rtol: float) -> float:
-    """The relative error that can be asked for: each state on a path adds a few roundings."""
-    return max(rtol, 64 * UNIT * problem.arena.components.depth)
+def attainable(problem: Problem, rtol: float, times: int = 1) -> float:
+    """The relative error that can be asked for, if the game is played this many times in a row:
+    each state on a path adds a few roundings."""
+    return max(rtol, 64 * UNIT * problem.arena.components.depth * times)
 
 
 def _stop_where_worthless(problem: Problem, inherited: Reals, policy: Indices) -> Problem:

@@ -14,22 +14,21 @@ from markovgames import budget
 from markovgames.arrays import Indices, Mask, Vector, csr
 from markovgames.arrays.kernels import Kernel, helper, parts_of, read_only
 from markovgames.numbers import Number
+from markovgames.numbers.arithmetic import Rationals
 from markovgames.progress import Progress
 from markovgames.solvers.graph.structure import ENDLESS, analyse
 from markovgames.solvers.linear.system import System
 from markovgames.solvers.play.arena import MAX, MIN
 from markovgames.solvers.play.attractors import Graph
-from markovgames.solvers.play.problem import Part, Problem
+from markovgames.solvers.play.problem import Part, Problem, Unbounded
 
 BATCH = 200  # states; small components are taken together, to spread Python's overhead
+SPREAD_FROM = 8  # rounds of improvement, after which ties are used to speed it up
+FREE_ROUNDS = 100  # in floats; more than these count against the work limit
 
 
 class Undecided(Exception):
     """Floats cannot tell which action is better."""
-
-
-class Unbounded(Exception):
-    """The minimiser can lower the total without limit by going round through `args[0]`."""
 
 
 class ExactWork:
@@ -107,6 +106,7 @@ class StrategyIteration:
         self.problem, self.arena, self.policy = problem, problem.arena, policy
         self.arithmetic, self._work = problem.arithmetic, work
         self._tolerance = self.arithmetic.zero if self.arithmetic.exact else tolerance
+        self._rounds, self._next_spread = 0, SPREAD_FROM
         self._costs = problem.gains - problem.losses
         arena = self.arena
         self._can_last = arena.stay(arena.nobody, ~arena.stop, problem.rows)[0].any()
@@ -119,13 +119,13 @@ class StrategyIteration:
             Unbounded: if a cycle improves the total without limit.
         """
         tried: set[int] = set()
-        maximising = self.arena.side == MAX
+        maximising, nobody = self.arena.side == MAX, self.arena.nobody
         while True:
             self._require_new(tried)
             x = self._best_reply()
             if not maximising.any():
                 break
-            switched = self._improve(x, self.problem.rows, maximising)[0]
+            switched = self._switch(x, self.problem.rows, MAX, nobody, nobody)
             if not switched and not (self._can_last and self._stall(x)):
                 break
         return -x if self._flipped else x
@@ -159,7 +159,7 @@ class StrategyIteration:
         while True:
             self._require_new(tried, resting)
             x = self._evaluate(resting)
-            if not self._improve(x, rows, deciding | may_rest, may_rest, resting)[0]:
+            if not arena.side.any() or not self._switch(x, rows, MIN, may_rest, resting):
                 break
         if resting.any():
             arena.pick(policy, arena.inside(may_rest, rows & problem.free) & resting[arena.owners])
@@ -168,10 +168,12 @@ class StrategyIteration:
     def _evaluate(self, resting: Mask) -> Vector:
         """Gains and losses are added up apart, since the linear solver subtracts nothing."""
         problem, arithmetic = self.problem, self.arithmetic
-        if self._work:
-            self._work.charge(problem, self.policy)
+        self._charge()
         system = system_of(problem, self.policy, self.arena.stop | resting)
         x, zeros = arithmetic.zeros(len(resting)), arithmetic.zeros(1)
+        if arithmetic.exact and not isinstance(arithmetic, Rationals):  # formulas have no sign
+            system.substitute(self._costs[self.policy], x := problem.final.copy())
+            return x
         for sign, paid in ((1, problem.gains), (-1, problem.losses)):
             final, paid = problem.final if sign > 0 else -problem.final, paid[self.policy]
             total = np.where(final > arithmetic.zero, final, zeros)
@@ -182,13 +184,34 @@ class StrategyIteration:
             raise Undecided
         return x
 
+    def _charge(self) -> None:
+        """For one more round."""
+        self._rounds += 1
+        if self._work:
+            self._work.charge(self.problem, self.policy)
+        elif not self.arithmetic.exact:
+            each = 50 * len(self.arena.indices) + 500_000
+            budget.check_work((self._rounds - FREE_ROUNDS) * each, "finding the best play")
+
+    def _switch(self, x: Vector, rows: Mask, side: int, may_rest: Mask, resting: Mask) -> bool:
+        """Improve one side's policy, and say whether it changed.
+
+        Where values are level, a gain would spread by only one state a round. So in rounds 8,
+        16, 32, ... the side also takes the tying rows that lead to the states that gained.
+        """
+        arena, own = self.arena, self.arena.side == side
+        before = np.where(resting, -1, self.policy)
+        changes, ties = self._improve(x, rows, own | may_rest, may_rest, resting)
+        if changes and self._rounds >= self._next_spread and not self.arithmetic.exact:
+            gained = (self.policy != before) & ~resting
+            via = arena.attract(arena.side != -side, gained, ties)[1]
+            np.copyto(self.policy, via, where=own & (via >= 0))
+            resting &= via < 0
+            self._next_spread = 2 * self._rounds
+        return changes > 0
+
     def _improve(
-        self,
-        x: Vector,
-        rows: Mask,
-        switching: Mask,
-        may_rest: Mask | None = None,
-        resting: Mask | None = None,
+        self, x: Vector, rows: Mask, switching: Mask, may_rest: Mask, resting: Mask
     ) -> tuple[int, Mask]:
         """How many of the `switching` states found a better row, and which rows tie for best."""
         arena, problem = self.arena, self.problem
@@ -197,8 +220,8 @@ class StrategyIteration:
         choice = _Choice(
             self.policy,
             switching,
-            arena.nobody if may_rest is None else may_rest,
-            arena.nobody if resting is None else resting,
+            may_rest,
+            resting,
             worth=np.empty(len(rows), x.dtype),
             tying=np.zeros(len(rows), bool),
         )
@@ -214,7 +237,10 @@ class StrategyIteration:
         worse = ~arena.stop if self.problem.must_end else ~arena.stop & (x < self.arithmetic.zero)
         if not worse.any():
             return False
-        ties = self._improve(x, self.problem.rows, arena.nobody)[1] | arena.mask(self.policy)
+        nobody = arena.nobody
+        ties = self._improve(x, self.problem.rows, nobody, nobody, nobody)[1] | arena.mask(
+            self.policy
+        )
         stalled, via = arena.stay(arena.side == MIN, worse, ties)
         if stalled.any():
             arena.pick(self.policy, arena.inside(stalled, ties) & arena.by_row(arena.side == MAX))

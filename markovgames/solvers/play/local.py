@@ -158,7 +158,7 @@ def _sweep(local: Local, size: int) -> None:
 def mix(local: Local, history: History, size: int, lowest: float, highest: float) -> None:
     """Move `local.x` to the best mix of the last results, within the range that values have."""
     x, normal, steps = local.x, history.normal, history.result_steps
-    if not _solve_normal_equations(normal):
+    if not solve_normal_equations(normal):
         return
     a, b, c, d = normal[4], normal[9], normal[14], normal[19]  # the last column
     for i in range(size):
@@ -169,7 +169,7 @@ def mix(local: Local, history: History, size: int, lowest: float, highest: float
 
 
 @helper
-def _solve_normal_equations(normal: Reals) -> bool:
+def solve_normal_equations(normal: Reals) -> bool:
     """Gauss-Jordan elimination. The last column becomes the solution.
 
     A little is added to the diagonal, since successive steps are nearly parallel.

@@ -2,22 +2,46 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Vector, csr
+from markovgames.arrays import Indices, Mask, Reals, Vector, csr
+from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.solvers.graph.structure import Components
 from markovgames.solvers.play.arena import Arena
+
+
+class NoBestPlay(Exception):
+    """Because of a cycle through the state `args[0]`."""
+
+
+class IllPosed(NoBestPlay):
+    """Play can go round it in a way that the objective cannot rank."""
+
+
+class Unbounded(NoBestPlay):
+    """The minimiser can lower the total without limit by going round it."""
+
+
+class Outcome(NamedTuple):
+    """By state. The game's value is within `error` of `x`, and so is what each player can
+    guarantee by keeping to `policy`."""
+
+    x: Vector
+    error: Reals
+    infinite: Indices  # 1 or -1 where the value is infinite, and x is 0; else 0
+    policy: Indices
 
 
 @dataclass(frozen=True)
 class Problem:
     """Play is worth the total of `gains` less `losses` on its rows, and `final` where it stops.
 
-    If `must_end`, play that never ends is worth +inf; otherwise it adds nothing more. Every value
-    is finite: `endless.settle` has stopped play where it is not. A row's probabilities are its
-    weights over their sum, and its gains and losses are scaled like its weights.
+    If `must_end`, play that never ends is worth +inf; otherwise it adds nothing more. A row's
+    probabilities are its weights over their sum, and its gains and losses are scaled like its
+    weights. Past `solving.solve`, every value is finite: play stops where it would not be.
     """
 
     arena: Arena
@@ -30,11 +54,25 @@ class Problem:
     must_end: bool
     arithmetic: Arithmetic
     may_last: bool = True  # False if it is known that all play ends
+    infinite: Indices | None = None  # 1 or -1 where play stops and is worth +inf or -inf
 
     @cached_property
     def pays(self) -> bool:
         """Whether any row may pay something."""
         return not self.free.all()
+
+    def rows_with(self, amounts: Vector) -> Mask:
+        """The rows on which the `gains`, or the `losses`, are not 0."""
+        return ~self.free & (amounts != self.arithmetic.zero)
+
+    def stakes(self, x: Vector) -> Vector | Number:
+        """What the errors of these values are relative to: each value or, where gains and losses
+        cancel, the largest value or amount."""
+        rises = (self.final > 0).any() or (self.pays and self.gains.any())
+        if not (rises and ((self.final < 0).any() or (self.pays and self.losses.any()))):
+            return abs(x)
+        finite = x if self.arithmetic.exact else x[np.isfinite(x)]
+        return max(abs(finite).max(initial=0), self.gains.max(), self.losses.max())
 
     def negated(self) -> "Problem":
         """The game as the other player sees it. If `must_end`, endless play is then worth -inf,

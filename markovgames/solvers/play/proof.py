@@ -20,7 +20,7 @@ from markovgames.numbers.floats import SAFE_MIN, UNIT
 from markovgames.numbers.pairs import Pair
 from markovgames.solvers.graph.structure import LEAVES, analyse
 from markovgames.solvers.play.arena import MAX, MIN
-from markovgames.solvers.play.iteration import StrategyIteration, Unbounded, Undecided, system_of
+from markovgames.solvers.play.iteration import StrategyIteration, Undecided, system_of
 from markovgames.solvers.play.pairs import (
     MAX_ROUNDS,
     advantages,
@@ -28,8 +28,8 @@ from markovgames.solvers.play.pairs import (
     switched,
     worst_error,
 )
-from markovgames.solvers.play.problem import Problem
-from markovgames.solvers.play.upper_bound import Attempt, upper_bound
+from markovgames.solvers.play.problem import Problem, Unbounded
+from markovgames.solvers.play.upper_bound import Attempt, upper_bounds
 from markovgames.solvers.play.values import Solution
 
 # All of these are relative to a state's stake: the size of what its value is a sum of.
@@ -39,7 +39,6 @@ WORTHWHILE = 1e-19  # and in pairs of floats
 # To try in turn, until a bound is small enough.
 ATTEMPTS = [
     Attempt(1e-17, 1e-20, share=0.01),
-    Attempt(1e-17, 1e-20),
     Attempt(1e-17, 1e-26),
     Attempt(1e-14, 1e-26),
     Attempt(0.0, 1e-28),
@@ -144,12 +143,11 @@ def _bound_replies(
         gap, attempts = np.full(len(arena), math.inf), ATTEMPTS
         if not replying.any():
             gap, attempts = (found.error + abs(found.x - x)) * (1 + 4 * UNIT), WITHOUT_CHOICES
-        for attempt in attempts:
-            if (gap <= enough * found.stakes + SAFE_MIN)[~arena.stop].all():
+        bounds = upper_bounds(game, side == MAX, policy, guess, found.stakes, attempts, rtol)
+        while not (gap <= enough * found.stakes + SAFE_MIN)[~arena.stop].all():
+            if (bound := next(bounds, None)) is None:
                 break
-            bound = upper_bound(game, side == MAX, policy, guess, found.stakes, attempt, rtol)
-            if bound is not None:
-                gap = np.minimum(gap, bound.above(side * x))
+            gap = np.minimum(gap, bound.above(side * x))
         error = np.maximum(error, gap)
     return Solution(x, error, policy)
 

@@ -23,12 +23,7 @@ NOISE = 256 * UNIT  # or at which they have, if it no longer falls
 SLACK = 4 * UNIT  # relative to a value: the room that its inequality is given at each move
 HOPELESS = 1e-8  # a row that falls short by this share of the value cannot decide an error
 
-# Why `_advance` returns, and what it was doing.
-DONE, PAUSED, TOO_SLOW = range(3)
-STARTING, VALUES, REORDERED, ERRORS = range(4)
-# Its counters, and its gauges.
-COMPONENT, PHASE, SIZE, EDGES, BLOCK, IDLE = range(6)
-LEAST_CHANGE, STAKE = range(2)
+DONE, PAUSED, TOO_SLOW = range(3)  # why work on a component, or on the game, has stopped
 
 
 class Solution(NamedTuple):
@@ -51,6 +46,20 @@ class _Game(NamedTuple):
     playable: Mask
 
 
+class _Bookmark(NamedTuple):
+    """Where the work stands. The kernel returns between blocks of sweeps, so that Ctrl-C is heard,
+    and so each of these is an array of one entry."""
+
+    component: Indices  # the first that is not solved
+    size: Indices  # its states in `local`; 0 before work on it begins
+    has_values: Mask  # whether the iteration has gone on to the errors
+    reordered: Mask
+    blocks: Indices  # since the equations were loaded
+    idle: Indices  # blocks since the change last halved, to `least_change`
+    least_change: Reals
+    stake: Reals  # where gains and losses cancel, the size of what leaving the component pays
+
+
 class _Run(NamedTuple):
     order: Indices
     starts: Indices
@@ -58,8 +67,7 @@ class _Run(NamedTuple):
     place: Indices  # each state's number in `local`, plus 1; 0 if it is not there
     local: Local
     history: History
-    counters: Indices
-    gauges: Reals
+    at: _Bookmark
     rtol: float
 
 
@@ -83,15 +91,16 @@ class ValueIteration:
             np.zeros(len(arena), np.uint32),
             Local.with_room_for(*room),
             History.with_room_for(widest),
-            counters=np.zeros(6, np.int64),
-            gauges=np.zeros(2),
-            rtol=rtol,
+            _Bookmark(
+                *(np.zeros(1, kind) for kind in (int, int, bool, bool, int, int, float, float))
+            ),
+            rtol,
         )
 
     @property
     def component(self) -> int:
         """The first that is not solved yet."""
-        return int(self._run.counters[COMPONENT])
+        return int(self._run.at.component[0])
 
     def advance(self) -> int:
         """Work for a moment. Returns DONE, PAUSED, or TOO_SLOW on `component`."""
@@ -108,74 +117,41 @@ class ValueIteration:
 
     def resume_at(self, component: int) -> None:
         """Go on from here, the caller having solved the components before it."""
-        self._run.counters[COMPONENT] = component
+        self._run.at.component[0] = component
 
 
 @Kernel
 def _advance(game: _Game, run: _Run, solution: Solution, quota: int) -> int:
-    counters = run.counters
-    while counters[COMPONENT] < len(run.starts) - 1:
+    at, local = run.at, run.local
+    while at.component[0] < len(run.starts) - 1:
         if quota < 0:
             return PAUSED
-        begin, end = run.starts[counters[COMPONENT]], run.starts[counters[COMPONENT] + 1]
+        begin, end = run.starts[at.component[0]], run.starts[at.component[0] + 1]
         if end - begin == 1:
             state = run.order[begin]
             if not game.graph.stop[state]:
                 solution.x[state] = _choose(game, solution, state)
                 solution.error[state] = _least_error(game, solution, state)
-            counters[COMPONENT] += 1
-            quota -= 20
-            continue
-        status = _work_on_component(game, run, solution, begin, end)
-        quota -= 2 * (counters[EDGES] + 4 * counters[SIZE])
+            status, quota = DONE, quota - 20
+        elif at.size[0] == 0 and not _gather(game.graph, run, solution, begin, end):
+            status = TOO_SLOW
+        else:
+            status = _iterate(game, run, solution, end)
+            quota -= 2 * (local.indptr[local.first[at.size[0]]] + 4 * at.size[0])
         if status != PAUSED:
-            for i in range(counters[SIZE]):
-                run.place[run.local.states[i]] = 0
-            counters[PHASE] = STARTING
+            for i in range(at.size[0]):
+                run.place[local.states[i]] = 0
+            at.size[0] = 0
             if status == TOO_SLOW:
                 return TOO_SLOW
-            counters[COMPONENT] += 1
+            at.component[0] += 1
     return DONE
-
-
-@helper
-def _work_on_component(game: _Game, run: _Run, solution: Solution, begin: int, end: int) -> int:
-    """Run one block of sweeps, and whatever comes before or after it."""
-    counters, local, history = run.counters, run.local, run.history
-    if counters[PHASE] == STARTING and not _gather(game.graph, run, solution, begin, end):
-        return TOO_SLOW
-    size, of_values = counters[SIZE], counters[PHASE] != ERRORS
-    if counters[BLOCK] == 0:
-        _load(game, run, solution, of_values)
-    change = run_block(local, history, size, 1.0 if of_values else 0.0, counters[BLOCK])
-    counters[BLOCK] += 1
-    counters[IDLE] += 1
-    if change < run.gauges[LEAST_CHANGE] / 2:
-        run.gauges[LEAST_CHANGE], counters[IDLE] = change, 0
-    stuck = counters[IDLE] > 40 + math.sqrt(size) / 2
-    slow_start = counters[PHASE] == VALUES and counters[BLOCK] == 8 and change > 1e-5
-    if slow_start and reorder(local, history, size):
-        for i in range(size):
-            run.place[local.states[i]] = i + 1
-        counters[PHASE], counters[BLOCK] = REORDERED, 0
-    elif of_values and (stuck or change <= (NOISE if counters[IDLE] > 3 else SETTLED)):
-        for i in range(size):
-            solution.x[local.states[i]] = local.x[i]
-        for i in range(size):
-            _choose(game, solution, local.states[i])
-        counters[PHASE], counters[BLOCK] = ERRORS, 0
-    elif not of_values and change <= SLACK / 2 and _errors_hold(game, run, solution):
-        return DONE if _errors_are_small(run, end) else TOO_SLOW
-    else:
-        lowest, highest = (game.lowest, game.highest) if of_values else (0.0, math.inf)
-        mix(local, history, size, lowest, highest)
-    return TOO_SLOW if stuck else PAUSED
 
 
 @helper
 def _gather(graph: Graph, run: _Run, solution: Solution, begin: int, end: int) -> bool:
     """Number the component's states. Returns whether value iteration may solve it."""
-    size, allowed = 0, True
+    at, size, allowed = run.at, 0, True
     for k in range(begin, end):
         state = run.order[k]
         if not graph.stop[state]:
@@ -183,8 +159,52 @@ def _gather(graph: Graph, run: _Run, solution: Solution, begin: int, end: int) -
             solution.x[state] = solution.error[state] = 0.0
             allowed = allowed and not run.excluded[state]
             size += 1
-    run.counters[SIZE], run.counters[PHASE], run.counters[BLOCK] = size, VALUES, 0
+    at.size[0], at.has_values[0], at.reordered[0], at.blocks[0] = size, False, False, 0
     return allowed
+
+
+@helper
+def _iterate(game: _Game, run: _Run, solution: Solution, end: int) -> int:
+    """One block of sweeps: over the values until they have converged, and then over the errors."""
+    at, size, of_values = run.at, run.at.size[0], not run.at.has_values[0]
+    if at.blocks[0] == 0:
+        _load(game, run, solution, of_values)
+    change = run_block(run.local, run.history, size, 1.0 if of_values else 0.0, at.blocks[0])
+    at.blocks[0], at.idle[0] = at.blocks[0] + 1, at.idle[0] + 1
+    if change < at.least_change[0] / 2:
+        at.least_change[0], at.idle[0] = change, 0
+    stuck = at.idle[0] > 40 + math.sqrt(size) / 2
+    if not of_values:
+        if change <= SLACK / 2 and _errors_hold(game, run, solution):
+            return DONE if _errors_are_small(run, end) else TOO_SLOW
+    elif stuck or change <= (NOISE if at.idle[0] > 3 else SETTLED):
+        _adopt_values(game, run, solution)
+    elif at.blocks[0] == 8 and change > 1e-5 and not at.reordered[0]:
+        _start_again_in_a_better_order(run)
+    if at.blocks[0]:
+        lowest, highest = (game.lowest, game.highest) if of_values else (0.0, math.inf)
+        mix(run.local, run.history, size, lowest, highest)
+    return TOO_SLOW if stuck else PAUSED
+
+
+@helper
+def _adopt_values(game: _Game, run: _Run, solution: Solution) -> None:
+    """Put the values and their best rows in the solution, and turn to the errors."""
+    local, size = run.local, run.at.size[0]
+    for i in range(size):
+        solution.x[local.states[i]] = local.x[i]
+    for i in range(size):
+        _choose(game, solution, local.states[i])
+    run.at.has_values[0], run.at.blocks[0] = True, 0
+
+
+@helper
+def _start_again_in_a_better_order(run: _Run) -> None:
+    """If there is one."""
+    if reorder(run.local, run.history, run.at.size[0]):
+        for i in range(run.at.size[0]):
+            run.place[run.local.states[i]] = i + 1
+        run.at.reordered[0], run.at.blocks[0] = True, 0
 
 
 @helper
@@ -196,9 +216,9 @@ def _load(game: _Game, run: _Run, solution: Solution, of_values: bool) -> None:
     """
     graph, local = game.graph, run.local
     rows = edges = 0
-    for i in range(run.counters[SIZE]):
+    for i in range(run.at.size[0]):
         state = local.states[i]
-        size = abs(solution.x[state]) + run.gauges[STAKE]
+        size = abs(solution.x[state]) + run.at.stake[0]
         sign, leaving = -1.0 if of_values and game.side[state] < 0 else 1.0, -math.inf
         for row in range(graph.first[state], graph.first[state + 1]):
             if not game.playable[row]:
@@ -218,7 +238,7 @@ def _load(game: _Game, run: _Run, solution: Solution, of_values: bool) -> None:
                 rows, edges = rows + 1, inner
         local.sign[i], local.leaving[i], local.first[i + 1] = sign, leaving, rows
         local.x[i], local.unit[i] = 0.0, size
-    run.counters[EDGES], run.counters[IDLE], run.gauges[LEAST_CHANGE] = edges, 0, math.inf
+    run.at.idle[0], run.at.least_change[0] = 0, math.inf
     if of_values:
         _start_values(run, game.lowest < 0 < game.highest)
 
@@ -226,7 +246,7 @@ def _load(game: _Game, run: _Run, solution: Solution, of_values: bool) -> None:
 @helper
 def _start_values(run: _Run, signed: bool) -> None:
     """Start from the mean worth of leaving the component, or from where the last order got to."""
-    local, size = run.local, run.counters[SIZE]
+    local, size = run.local, run.at.size[0]
     total = weight = stake = 0.0
     for i in range(size):
         if local.leaving[i] > -math.inf:
@@ -240,11 +260,11 @@ def _start_values(run: _Run, signed: bool) -> None:
         if share > 1e-9:
             total, weight = total + local.constants[row], weight + share
     # Where gains and losses cancel, accuracy can only be relative to the stakes.
-    run.gauges[STAKE] = stake if signed else 0.0
+    run.at.stake[0] = stake if signed else 0.0
     mean = total / weight if weight else 0.0
     for i in range(size):
-        local.x[i] = run.history.result[i] if run.counters[PHASE] == REORDERED else mean
-        local.unit[i] = run.gauges[STAKE]
+        local.x[i] = run.history.result[i] if run.at.reordered[0] else mean
+        local.unit[i] = run.at.stake[0]
 
 
 @helper
@@ -261,7 +281,7 @@ def _copy_edges(game: _Game, run: _Run, state: int, row: int, moving: float, at:
 
 @helper
 def _errors_hold(game: _Game, run: _Run, solution: Solution) -> bool:
-    local, size = run.local, run.counters[SIZE]
+    local, size = run.local, run.at.size[0]
     for i in range(size):
         solution.error[local.states[i]] = local.x[i]
     for i in range(size):  # noqa: SIM110 (a kernel has no generators)
@@ -274,7 +294,7 @@ def _errors_hold(game: _Game, run: _Run, solution: Solution) -> bool:
 def _errors_are_small(run: _Run, solved: int) -> bool:
     """Errors add up from the end of the game, so the first components get only part of rtol."""
     allowed = run.rtol * (0.3 + 0.6 * solved / len(run.order))
-    for i in range(run.counters[SIZE]):
+    for i in range(run.at.size[0]):
         if run.local.x[i] > allowed * run.local.unit[i] + SAFE_MIN:
             return False
     return True

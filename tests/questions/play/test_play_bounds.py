@@ -27,7 +27,7 @@ def method(request, monkeypatch):
 
 @pytest.fixture
 def floats_only(monkeypatch):
-    monkeypatch.delattr(Search, "_literal_policy")
+    monkeypatch.delattr(Search, "_by_fractions")
 
 
 def test_every_value_and_policy_is_within_its_bound(method):

@@ -84,7 +84,10 @@ def test_value_and_policy_match_enumeration(objective, costs, maximize):
         try:
             plays = [mg.optimal_play(game, exact=exact, **options) for exact in (True, False)]
         except mg.MarkovGamesError as error:
-            assert min(costs) < 0 and "cannot" in str(error), seed
+            assert "cannot" in str(error), seed
+            if min(costs) >= 0:  # then all policies must tie at infinity
+                policies = product(*(range(len(actions)) for actions in game.actions))
+                assert {game.value(each, objective, True) for each in policies} == {math.inf}, seed
             continue
         policies = product(*(range(len(actions)) for actions in game.actions))
         values = {policy: game.value(policy, objective, maximize) for policy in policies}

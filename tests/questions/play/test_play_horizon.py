@@ -1,5 +1,6 @@
 """Best play within a horizon, against games that keep their own clock."""
 
+import functools
 import pickle
 from fractions import Fraction as F
 
@@ -130,3 +131,45 @@ def test_a_long_horizon_keeps_only_the_actions():
 def test_a_bad_horizon(horizon, reason):
     with pytest.raises(mg.MarkovGamesError, match=reason):
         mg.optimal_play(RACE, horizon=horizon, **HOME)
+
+
+def test_a_fixed_policy_that_leaves_only_the_longer_moves():
+    hops = {"hop": mg.Move(0, 1, 2, gold=5), "step": mg.Move(0, 1, 1, gold=1)}
+    game = Table({0: mg.Choice(0, hops)})
+    play = mg.optimal_play(game, maximize="gold", horizon=5, policy={0: "hop"}, exact=True)
+    assert (play.value, play[0, 3], len(play.policy)) == (10, 5, 5)
+    assert play.action_values((0, 5)) == {"hop": 10, "step": 11}
+
+
+class Stakes(mg.Game):
+    """Bet one coin or two until there are none. The purse has no limit."""
+
+    start = 2
+
+    def is_over(self, coins):
+        return coins == 0
+
+    def step(self, coins):
+        bets = range(1, min(2, coins) + 1)
+        return mg.Choice(0, {bet: {coins + bet: "1/2", coins - bet: "1/2"} for bet in bets})
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_rules_with_no_last_state(exact):
+    @functools.cache
+    def ruin(coins, left):
+        if not (coins and left):
+            return F(coins == 0)
+        bets = range(1, min(2, coins) + 1)
+        return max(ruin(coins + bet, left - 1) + ruin(coins - bet, left - 1) for bet in bets) / 2
+
+    with mg.limits(max_states=20_000):
+        play = mg.optimal_play(Stakes(), maximize="probability", horizon=3, exact=exact)
+        assert play.value == F(5, 8) == mg.hitting_probability(play.chain, target=0).value
+        assert [play[coins] for coins in (1, 6, 9)] == [ruin(coins, 3) for coins in (1, 6, 9)]
+        assert (play[4, 2], play[6, 3]) == (ruin(4, 2), ruin(6, 3))
+    for coins, left in play.policy:
+        worths = play.action_values((coins, left))
+        assert worths[play.policy[coins, left]] == max(worths.values()) == ruin(coins, left)
+    with pytest.raises(KeyError, match="start="):
+        play.policy[6, 3]
