@@ -12,7 +12,8 @@ from markovgames.cli.options import json_option
 from markovgames.cli.subject import inquire
 from markovgames.errors import printable
 from markovgames.questions.asking.inquiry import Keywords
-from markovgames.questions.compare import compare
+from markovgames.questions.compare import compare_solvers
+from markovgames.questions.posing.request import Request
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports.solvers import conclusions, solver_table
 from markovgames.rules.game import Game
@@ -44,9 +45,12 @@ def command(
       markovgames compare zoj3329 n=1500 faces=2,2,2 reset=2,2,2
     """
     inquiry = inquire(model, options)
-    # Reading these took the chain, and a game's own solvers do not apply to them.
-    model = inquiry.chain if options.keys() & {"target", "avoid"} else model
-    comparison = compare(model, question=question, simulate=simulate, rtol=rtol, **inquiry.keywords)
+    start, target, avoid = map(inquiry.keywords.get, ("start", "target", "avoid"))
+    exact, modulus = options.get("exact", False), options.get("modulus")
+    request = Request(model, start, target, avoid=avoid, exact=exact, modulus=modulus, rtol=rtol)
+    explored = inquiry.explored if inquiry.is_explored else model  # to read the states, if at all
+    objective = options.get("minimize"), options.get("maximize")
+    comparison = compare_solvers(request, explored, question, *objective, simulate)
     if as_json:
         rows = {name: asdict(row) for name, row in comparison.rows.items()}
         output.print_json(

@@ -3,16 +3,12 @@
 import contextlib
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
 
 import click
 import numpy as np
 
-from markovgames import budget
-from markovgames.chains.chain import Chain, State
-from markovgames.chains.models import is_rules
+from markovgames.chains.chain import Chain
 from markovgames.cli import output
-from markovgames.cli.conditions import AVOIDED
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
 from markovgames.cli.options import Count, json_option
@@ -59,11 +55,11 @@ def command(
       markovgames simulate zoj3329 n=30 --seed 1 --sample
       markovgames simulate ur pieces=7 --policy random --games 100
     """
-    settings = {"games": 1 if sample else games, "seed": seed, "max_steps": max_steps}
-    subject = Subject(model, options)
-    played = _play(subject, settings)
+    games = 1 if sample else games
+    inquiry = Subject(model, options, most_stored=worth_exploring(games)).inquiry
+    played = _play(inquiry, games, seed, max_steps)
     # A measure such as the winner may mean nothing in the middle of a game.
-    measures = played.measures if all(map(Inquiry.of(model, {}).is_ending, played.endings)) else {}
+    measures = played.measures if all(map(inquiry.is_ending, played.endings)) else {}
     if sample:
         _print_sample(played, as_json)
     elif as_json:
@@ -72,39 +68,32 @@ def command(
         output.table(_rows(played, measures))
 
 
-def _play(subject: Subject, settings: Mapping[str, Any]) -> Simulation:
-    options, policy = subject.options, subject.options.get("policy")
-    needs_best_play = options.keys() & {"minimize", "maximize"} or isinstance(policy, tuple)
-    if not needs_best_play and _is_large(subject, settings["games"]):
-        target = subject.unexplored("target", "target")
-        avoid = subject.unexplored("avoid", AVOIDED)
-        request = Request(subject.model, subject.start, target, avoid=avoid)
-        with contextlib.suppress(OpenChoiceError):  # best play needs all the states after all
-            return Run.checked(request, policy, **settings).on_large_game()
-    inquiry = subject.inquiry
-    where: dict[str, State] = {
-        name: inquiry.keywords.get(name) for name in ("start", "target", "avoid")
+def _play(inquiry: Inquiry, games: int, seed: int | None, max_steps: int) -> Simulation:
+    start, target, avoid, policy = map(inquiry.keywords.get, ("start", "target", "avoid", "policy"))
+    is_by_chance = policy in (None, "random") and not inquiry.keywords.keys() & {
+        "minimize",
+        "maximize",
     }
-    if policy == "random":
-        return simulate(inquiry.chain, policy=policy, **where, **settings)
+    if is_by_chance and not inquiry.is_stored:
+        request = Request(inquiry.model, start, target, avoid=avoid)
+        with contextlib.suppress(OpenChoiceError):  # best play needs all the states after all
+            return Run.checked(request, policy, games, seed, max_steps).on_large_game()
     try:
-        chain = inquiry.played
+        model = inquiry.explored if policy == "random" else inquiry.played
     except LimitError as refusal:
         hint = "best play needs every state, but --policy random does not"
         raise LimitError(f"{refusal}\n{hint}") from None
-    return simulate(chain, **where, **settings)
-
-
-def _is_large(subject: Subject, games: int) -> bool:
-    """Whether exploring takes longer than is worth it."""
-    if not is_rules(subject.model):
-        return False
-    try:
-        with budget.limits(max_states=None if subject.needs_all_states else worth_exploring(games)):
-            subject.explore()
-    except LimitError:
-        return True
-    return False
+    left_open = "random" if policy == "random" else None
+    return simulate(
+        model,
+        start,
+        target,
+        games=games,
+        seed=seed,
+        max_steps=max_steps,
+        policy=left_open,
+        avoid=avoid,
+    )
 
 
 def _print_sample(played: Simulation, as_json: bool) -> None:

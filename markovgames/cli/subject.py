@@ -37,6 +37,7 @@ class Subject:
     model: Chain | Game
     options: Keywords  # those that were given, as click has them
     main_question: str = "expected_time"
+    most_stored: float | None = None  # as for an `Inquiry`
 
     @cached_property
     def inquiry(self) -> Inquiry:
@@ -58,15 +59,17 @@ class Subject:
     @cached_property
     def _exploring(self) -> Inquiry:
         """Has the keywords that say how far to explore, with all that the stops may mean."""
-        keywords = {name: self.options.get(name) for name in PLAY_KEYWORDS}
+        keywords = {name: self.options.get(name) for name in (*PLAY_KEYWORDS, "horizon", "time")}
         if is_rules(self.model):
             texts = [*self.options.get("target", ()), *self.options.get("avoid", ())]
             stops = set(self._as_states(texts))
             keywords |= {"start": self.start, "target": stops.__contains__ if stops else None}
-        return replace(Inquiry.of(self.model, keywords), main_question=self.main_question)
+        most = None if not is_rules(self.model) or self._needs_all_states else self.most_stored
+        inquiry = Inquiry.of(self.model, keywords)
+        return replace(inquiry, main_question=self.main_question, most_stored=most)
 
-    def explore(self) -> Chain:
-        """The model's chain, which is kept."""
+    @property
+    def chain(self) -> Chain:
         return self._exploring.chain
 
     @cached_property
@@ -84,16 +87,16 @@ class Subject:
         return chances
 
     @property
-    def needs_all_states(self) -> bool:
+    def _needs_all_states(self) -> bool:
         """Whether a target's `measure=value` may mean states on the way, if no ending has it."""
         conditions = map(self._measures.condition, self.options.get("target", ()))
         return any(each and not (each.endings_only or each.is_field) for each in conditions)
 
-    def unexplored(self, option: str, role: str) -> States:
-        """Like `states`, in a form that takes no exploring. A target's `measure=value` then means
+    def _unexplored(self, texts: Sequence[str], role: str) -> States:
+        """Like `states`, for rules that are not stored. A target's `measure=value` then means
         endings only."""
         named, midway = list[object](), list[Condition]()
-        for text in self.options.get(option, ()):
+        for text in texts:
             self._measures.refuse_misspelt(text)
             if (condition := self._measures.condition(text)) is None:
                 parts = text.split(",") if type(self._example) is int else [text]
@@ -103,18 +106,22 @@ class Subject:
             else:
                 named.append(where(**{condition.name: condition.value}))
         if not midway:
-            return named or None
+            return named
         assert isinstance(self.model, Game)
         is_named = predicate(named, self.model)
         return lambda state: is_named(state) or any(each.holds(state) for each in midway)
 
-    def states(self, texts: Sequence[str], role: str) -> list[State]:
+    def states(self, texts: Sequence[str], role: str) -> States:
         """The states that options name, one by one or as `measure=value`."""
+        if not self._exploring.is_stored:
+            return self._unexplored(texts, role)
         return [state for text in texts for state in self._several(text, role)]
 
     def state(self, text: str, role: str = "state") -> State:
         """The state or label that is typed so: as text, as a Python literal, or as printed."""
-        chain = self.explore()
+        if not self._exploring.is_stored:
+            return self._any_state(text)
+        chain = self.chain
         for candidate in (text, self._read(text)):
             if (number := chain.find(candidate)) is not None:
                 return chain.states[number]
@@ -132,7 +139,7 @@ class Subject:
     def _example(self) -> State:
         """A state that shows what the others look like."""
         if not isinstance(self.model, Game) or not is_rules(self.model):
-            return self.explore().states[0]
+            return self.chain.states[0]
         return starts_in(default_start(self.model))[0]
 
     @cached_property
@@ -152,7 +159,7 @@ class Subject:
         if not _CHANCES.fullmatch(text.replace(" ", "")):
             return False
         return text.partition("=")[0].strip() not in field_names(type(self._example)) and (
-            is_rules(self.model) or self.explore().find(text) is None
+            is_rules(self.model) or self.chain.find(text) is None
         )
 
     def _any_state(self, text: str) -> State:
@@ -163,9 +170,7 @@ class Subject:
         return read_start(text, self.model, self._example)
 
     def _several(self, text: str, role: str) -> list[State]:
-        chain = (
-            self.explore()
-        )  # here, so that an error in exploring is not taken for an unknown state
+        chain = self.chain  # here, so that an error in exploring is not taken for an unknown state
         condition = self._measures.condition(text)
         if condition and chain.find(text) is None:
             found = self._meeting(condition, condition.applies_midway(role))
@@ -184,7 +189,7 @@ class Subject:
             return [self.state(text, role)]
         self._measures.refuse_misspelt(text)
         try:
-            mask_of(self.explore(), [self._read(text)], role, self.model)
+            mask_of(self.chain, [self._read(text)], role, self.model)
         except UnknownStateError as slip:
             advice = re.sub(r"pass mg\.where\((\w+)=.*", r"write \1=VALUE", str(slip))
             raise UnknownStateError(advice) from None
@@ -204,11 +209,11 @@ class Subject:
         """The states that a condition can be asked of."""
         if condition.endings_only:
             return self._endings
-        return (state for state in self.explore().states if type(state) is not After)
+        return (state for state in self.chain.states if type(state) is not After)
 
     @cached_property
     def _endings(self) -> list[State]:
-        stops = states_at(self.explore().states, self.explore().terminal.nonzero()[0])
+        stops = states_at(self.chain.states, self.chain.terminal.nonzero()[0])
         return list(filter(self._exploring.is_ending, stops))
 
     def _meeting(self, condition: Condition, anywhere: bool) -> list[State]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import MarkovGamesError, show
+from markovgames.numbers.display import html_table
 from markovgames.plugins.parameters import write
-from markovgames.questions.display import html_table
 from markovgames.questions.result import Result
 
 if TYPE_CHECKING:

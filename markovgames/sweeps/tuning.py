@@ -12,12 +12,12 @@ from typing import Any
 
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers import Number
+from markovgames.numbers.display import html_table
 from markovgames.numbers.floats import TINY, UNIT
 from markovgames.numbers.reading import read_number, to_float
 from markovgames.plugins.parameters import parameters, require_known, write
 from markovgames.progress import Progress
 from markovgames.questions.asking.columns import Row
-from markovgames.questions.display import html_table
 from markovgames.questions.result import Result
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game

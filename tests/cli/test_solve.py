@@ -202,3 +202,25 @@ def test_a_small_part_of_a_huge_game_is_solved(run):
 def test_a_list_of_targets_stops_a_game_that_is_too_large_to_explore(run):
     line = "simulate gamblers_ruin goal=1e12 stake=10 --max-states 500 --seed 1 --json"
     assert run(f"{line} --target 9,11").stdout == run(f"{line} --target 9 --target 11").stdout
+
+
+DRIFT = """
+import markovgames as mg
+
+class Drift(mg.Game):
+    start = 0
+    def is_over(self, place): return place == 2
+    def step(self, place): return place + mg.Die([-1, 1])
+
+class Steer(Drift):
+    def step(self, place): return mg.Choice(0, {"drift": super().step(place), "back": place - 1})
+"""
+
+
+def test_a_horizon_answers_for_a_game_with_no_last_state(printed):
+    # Up twice; or, within four steps, down and up three times in two orders.
+    Path("drift.py").write_text(DRIFT)
+    limited = "--exact --max-states 20000"
+    assert "3/8" in printed(f"solve drift.py:Drift --horizon 4 {limited}")
+    assert "3/8" in printed(f"solve drift.py:Drift --horizon 4 --target 2 {limited}")
+    assert "-2 1/4" in printed(f"solve drift.py:Drift --time 2 {limited}")

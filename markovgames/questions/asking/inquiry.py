@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
+from markovgames import budget
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import Model, States, as_chain, explore, is_rules
-from markovgames.errors import MarkovGamesError, unknown
+from markovgames.errors import LimitError, MarkovGamesError, unknown
 from markovgames.questions.asking.timed import for_timed_chain
 from markovgames.questions.by_state import ByState
 from markovgames.questions.compare import compare_solvers
@@ -20,16 +21,18 @@ from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.play.objective import default_objective, each_plays_for_themselves
 from markovgames.questions.play.optimal import Play
 from markovgames.questions.play.unrolling import OUT_OF_TIME, TimedStates
+from markovgames.questions.posing.near import EXPLORED_WHOLE
 from markovgames.questions.posing.request import Request
 from markovgames.questions.posing.selection import mask_of, plain, stop_at
 from markovgames.questions.result import Result, start_only
 from markovgames.questions.table import QUESTIONS, Answer, Question, find_question
-from markovgames.rules.game import Game
+from markovgames.rules.game import Game, has_payoff
 from markovgames.rules.states import State, is_hashable, states_at
 
 Keywords: TypeAlias = Mapping[str, Any]  # as the functions in the table of questions take them
 
 PLAY_KEYWORDS = ("minimize", "maximize", "policy")  # these say how choices are made
+OUTLINED_STATES = 1000
 _SETS = ("target", "avoid", "given")  # the keywords that name states
 _REQUEST_KEYWORDS = ("start", *_SETS, "discount", "horizon", "exact", "modulus")
 _REPORT_KEYWORDS = ("start", *_SETS, "reward", "by", "solver", "exact", "modulus", "rtol")
@@ -54,7 +57,8 @@ class Inquiry:
     keywords: Keywords  # such as start, target and exact; only those that were given
     main_question: str = "expected_time"  # the one that the keyword `solver` is for
     typed: Mapping[str, str] = field(default_factory=dict)  # keywords as a command line had them
-    _explored: list[Chain] = field(default_factory=list)  # shared with what `replace` makes
+    most_stored: float | None = None  # rules with more states than this get no chain
+    _explored: list[Model] = field(default_factory=list)  # shared with what `replace` makes
 
     @classmethod
     def of(cls, model: Model, keywords: Keywords) -> Self:
@@ -118,11 +122,40 @@ class Inquiry:
     # The model
 
     @property
-    def chain(self) -> Chain:
-        """The chain that serves every question with these keywords."""
+    def explored(self) -> Model:
+        """What the questions are put to: the model's chain or, if that is not stored, the game."""
         if not self._explored:
-            self._explored.append(self._explore())
+            self._explored.append(self._stored_if_small())
         return self._explored[0]
+
+    @property
+    def is_stored(self) -> bool:
+        return isinstance(self.explored, Chain)
+
+    @cached_property
+    def chain(self) -> Chain:
+        """The chain that serves every question with these keywords, whatever its size."""
+        return self.explored if isinstance(self.explored, Chain) else self._explore()
+
+    @cached_property
+    def outline(self) -> Chain:
+        """The chain or, if that is not stored, enough of it to show the players, rewards, measures
+        and unit of time."""
+        if isinstance(self.explored, Chain):
+            return self.explored
+        with budget.limits(max_states=budget.FEW_STATES):  # as it is small, whatever the limit
+            return as_chain(self.model, self.keywords.get("start"), expand=OUTLINED_STATES)
+
+    def _stored_if_small(self) -> Model:
+        """A question with a horizon explores a large game only as far as it needs to."""
+        most = EXPLORED_WHOLE if self.keywords.keys() & {"horizon", "time"} else self.most_stored
+        if most is None or not is_rules(self.model):
+            return self._explore()
+        try:
+            with budget.limits(max_states=min(most, budget.state_limit(most))):
+                return self._explore()
+        except LimitError:
+            return self.model
 
     def _explore(self) -> Chain:
         """Rules need not ever end past the target, so they are explored no further. A policy,
@@ -143,7 +176,7 @@ class Inquiry:
         """The keywords that name states, for the chain. It cannot tell, as rules can, whether a
         state that it lacks is misspelt or whether play is over where it stops."""
         sets = {name: self.keywords[name] for name in _SETS if name in self.keywords}
-        for name, states in sets.items():
+        for name, states in sets.items() if sets and self.is_stored else ():
             if isinstance(self.model, Game) and is_rules(self.model) and not callable(states):
                 mask = mask_of(self.chain, plain(states, self.model), name, self.model)
                 sets[name] = list(states_at(self.chain.states, mask.nonzero()[0]))
@@ -155,7 +188,7 @@ class Inquiry:
 
     @property
     def rewards(self) -> list[str]:
-        return sorted({*self.chain.rewards, *self.chain.state_rewards})
+        return sorted({*self.outline.rewards, *self.outline.state_rewards})
 
     @property
     def is_exact(self) -> bool:
@@ -183,12 +216,12 @@ class Inquiry:
         if self._is_told_to_play:
             return True
         is_known = self._has_own_solver(self.main_question, self.keywords)
-        return not is_known and bool(self.chain.choices)
+        return not is_known and bool(self.outline.choices)
 
     @property
     def is_equilibrium(self) -> bool:
         """Whether each player has a payoff of their own, and not just the other's loss."""
-        return self.main_question == "equilibrium" or each_plays_for_themselves(self.chain)
+        return self.main_question == "equilibrium" or each_plays_for_themselves(self.outline)
 
     @property
     def is_all_random(self) -> bool:
@@ -218,10 +251,10 @@ class Inquiry:
         objective = self._objective
         if {"horizon", "target"} <= keywords.keys() and "payoff" in objective:
             self._require_objective()
-        if self.is_all_random and objective[1] == "payoff" and self.chain.payoff is None:
+        if self.is_all_random and objective[1] == "payoff" and not self._has_payoff:
             objective = "time", None  # nothing is played for, and every game has a length
         keywords |= zip(("minimize", "maximize"), objective)
-        play = question.ask(self.chain, **_taken(question, keywords | self._sets))
+        play = question.ask(self.explored, **_taken(question, keywords | self._sets))
         assert isinstance(play, Play | Equilibrium)
         return play
 
@@ -251,9 +284,15 @@ class Inquiry:
         return start_only(*chosen)
 
     @property
-    def played(self) -> Chain:
-        """The chain with its choices made, if it has any."""
-        return self.play.chain if self.chain.choices else self.chain
+    def played(self) -> Model:
+        """What is `explored`, with its choices made if it has any."""
+        return self.play.chain if self.outline.choices else self.explored
+
+    @property
+    def _has_payoff(self) -> bool:
+        if isinstance(self.explored, Game):
+            return has_payoff(self.explored)
+        return self.outline.payoff is not None
 
     @property
     def _is_told_to_play(self) -> bool:
@@ -272,7 +311,8 @@ class Inquiry:
     @property
     def _is_timed(self) -> bool:
         """Whether the states of `played` are pairs `(state, time_left)`."""
-        return "horizon" in self.keywords and isinstance(self.played.states, TimedStates)
+        has_horizon = "horizon" in self.keywords and bool(self.outline.choices)
+        return has_horizon and isinstance(self.play.chain.states, TimedStates)
 
     # Answers
 
@@ -332,17 +372,17 @@ class Inquiry:
         elif is_own or self._has_own_solver(question.name, {**self.keywords, **changes}):
             return question.ask(self.model, **keywords)
         keywords |= _taken(question, {k: v for k, v in self._sets.items() if k not in changes})
-        if keywords.get("by") == WINNER and WINNER in self.chain.measures:
-            keywords["by"] = winner_if_over(self.model, self.chain)
+        if keywords.get("by") == WINNER and WINNER in self.outline.measures:
+            keywords["by"] = winner_if_over(self.model, self.outline)
         if self._is_timed:
             query = Request(self.chain, **self._sets).pose(choices=None)
-            keywords = for_timed_chain(self.played, question, keywords, query)
+            keywords = for_timed_chain(self.play.chain, question, keywords, query)
             keywords |= {k: v for k, v in changes.items() if k in _SETS}
         return question.ask(self.played, **keywords)
 
     @property
     def _has_open_choices(self) -> bool:
-        return self.has_choices and bool(self.chain.choices) and not self.is_all_random
+        return self.has_choices and bool(self.outline.choices) and not self.is_all_random
 
     def _is_played_for(self, question: Question) -> bool:
         """Whether the answer to this question is the value of the game."""
