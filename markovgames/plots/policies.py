@@ -1,6 +1,6 @@
 """The best action in each state."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from markovgames.plots.places import Places, Position, draw_grid, first_slice, m
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.play.optimal import Play
 from markovgames.reports.policy import action_text
+from markovgames.rules.states import is_hashable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +61,7 @@ def policy(
             "`markovgames report` looks up any state"
         )
     chosen = [best[i] for i in places.drawn]
-    actions, codes = _numbered([action_text(a) if isinstance(a, Mapping) else a for a in chosen])
+    actions, codes = _numbered([a if is_hashable(a) else action_text(a) for a in chosen])
     distinct, which = merged(places)
     kept = codes[np.searchsorted(places.drawn, distinct.drawn)]
     if (differs := codes != kept[which]).any():

@@ -2,18 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from numbers import Real
+from typing import TypeAlias
 
 from markovgames.numbers import Number
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import wording
 from markovgames.reports.data import Advice, Control, Rule, Table
 from markovgames.reports.fields import PART, REROLLS, ROLL, Field
-from markovgames.reports.policy import TIME_LEFT, PolicyTable, spanning
+from markovgames.reports.policy import TIME_LEFT, Mix, PolicyTable, Run, is_pair_of_mixes, spanning
 from markovgames.reports.seats import seat_name
 from markovgames.reports.worth import Worth, worth_to
+from markovgames.rules.steps import BOTH
 
+Values: TypeAlias = dict[Hashable, Number]  # what each action is worth
 LEAST_DIGITS, MOST_DIGITS = 4, 9  # of a worth
 ROUND_OFF = 1e-12  # worths this close, relatively, are equal whatever the bound
 MOST_ITEMS = 40  # that are offered to pick from
@@ -26,23 +29,21 @@ class Adviser:
     def __init__(self, inquiry: Inquiry, policy: PolicyTable) -> None:
         self._play, self._policy = inquiry.play, policy
         self._is_best = "policy" not in inquiry.keywords
-        self._worths = [worth_to(seat, inquiry) for seat in range(policy.movers.max() + 1)]
-        self._names_players = inquiry.chain.seats > 1
+        self._worths = [worth_to(seat, inquiry) for seat in range(max(1, inquiry.chain.seats))]
         self._named = {field.name: field for field in policy.fields}
 
     def advice(self, valued: bool) -> Advice:
         """For all of the policy and, if `valued`, with the worth of each choice."""
-        if valued:
-            rules = [self._valued(position) for position in range(len(self._policy.positions))]
-        else:
-            rules = [self._rule(*run) for run in self._policy.runs]
-        seats = range(len(self._worths))
+        runs = (
+            [Run(i, 1) for i in range(len(self._policy.positions))] if valued else self._policy.runs
+        )
         return Advice(
             [self._control(field) for field in self._policy.fields],
-            rules,
+            [rule for run in runs for rule in self._rules(run, valued)],
             self._parts(self._example()),
-            [self._prompt(seat) for seat in seats],
-            [self._worths[seat].name for seat in seats],
+            [self._prompt(seat) for seat in range(len(self._worths))],
+            [worth.name for worth in self._worths],
+            BOTH in self._policy.movers,
         )
 
     def table(self) -> Table:
@@ -50,13 +51,14 @@ class Adviser:
         seats = policy.has_several_players and not policy.mover_field
         rows = [
             [*spanning(rule.parts, rule.length), *[seat_name(rule.player)] * seats, rule.action]
-            for rule in (self._rule(*run) for run in policy.runs)
+            for run in policy.runs
+            for rule in self._rules(run, valued=False)
         ]
         header = [self._control(field).name for field in policy.fields]
-        return Table([*header, *["whose turn"] * seats, "choice"], rows)
+        return Table([*header, *["who chooses"] * seats, "choice"], rows)
 
     def _prompt(self, seat: int) -> str:
-        if self._names_players:
+        if len(self._worths) > 1:
             return f"The {seat_name(seat)}'s {'best ' * self._is_best}choice"
         return f"The {'best ' * self._is_best}choice"
 
@@ -78,26 +80,41 @@ class Adviser:
             parts[policy.fields.index(policy.mover_field)] = seat_name(policy.movers[position])
         return parts
 
-    def _rule(self, position: int, length: int = 1) -> Rule:
-        action = self._words(self._policy.actions[position], position)
-        return Rule(self._parts(position), length, int(self._policy.movers[position]), action)
+    def _rules(self, run: Run, valued: bool) -> Iterator[Rule]:
+        """One, or one for each of two players who choose at once."""
+        position, chosen = run.first, self._policy.actions[run.first]
+        values = self._play.action_values(self._policy.positions[position]) if valued else {}
+        if is_pair_of_mixes(chosen):
+            sides = [(s, chosen[s], _against(chosen[1 - s], s, values)) for s in (0, 1)]
+        else:
+            sides = [(int(self._policy.movers[position]), _as_mix(chosen), values)]
+        for seat, mix, own_values in sides:
+            shares = [(self._words(k, position), wording.plain_chance(p)) for k, p in mix.items()]
+            rule = Rule(self._parts(position), run.length, seat, shares[0][0])
+            if len(mix) > 1:
+                rule = rule._replace(action=", ".join(map(" ".join, shares)), mix=shares)
+            # Against a mix, another action of equal worth is not as good: it can be exploited.
+            has_ties = self._is_best and len(sides) == len(mix) == 1
+            yield (
+                self._valued(rule, position, next(iter(mix)), own_values, has_ties)
+                if valued
+                else rule
+            )
 
-    def _valued(self, position: int) -> Rule:
-        """With the choices from best to worst, and those that are as good as the policy's."""
-        rule, chosen = self._rule(position), self._policy.actions[position]
+    def _valued(
+        self, rule: Rule, position: int, chosen: Hashable, values: Values, has_ties: bool
+    ) -> Rule:
+        """With the choices from best to worst, and those that are as good as the chosen one."""
         worth = self._worths[rule.player]
-        values = self._play.action_values(self._policy.positions[position])
-        ties = []
-        if self._is_best and isinstance(chosen, Hashable):
-            ties = [k for k, v in values.items() if k != chosen and self._equal(v, values[chosen])]
-            values |= dict.fromkeys(ties, values[chosen])
+        equal = [k for k, v in values.items() if k != chosen and self._equal(v, values[chosen])]
+        values = values | dict.fromkeys(equal, values[chosen])
         ranked = sorted(
             ((action, worth.of(value)) for action, value in values.items()),
             key=lambda pair: (-pair[1] if worth.more_is_better else pair[1], pair[0] != chosen),
         )
         figures = self._figures([value for _, value in ranked], worth)
         return rule._replace(
-            ties=[self._words(action, position) for action in ties],
+            ties=[self._words(action, position) for action in equal if has_ties],
             worths=[(self._words(a, position), f) for (a, _), f in zip(ranked, figures)],
         )
 
@@ -126,11 +143,6 @@ class Adviser:
 
     def _words(self, action: object, position: int) -> str:
         """An action as a reader would say it. A bare number would be taken for an amount."""
-        if isinstance(action, Mapping):
-            return ", ".join(
-                f"{self._words(each, position)} {wording.plain_chance(chance)}"
-                for each, chance in action.items()
-            )
         if type(action) is tuple and self._value(REROLLS, position):
             return _keeping(action, self._value(ROLL, position))
         if type(action) is tuple and action and self._is_on_the_table(action, position):
@@ -150,11 +162,31 @@ class Adviser:
         return field and field.values[field.codes[position]]
 
     def _example(self) -> int:
-        """An early position with a real choice, and with all the time left."""
+        """An early position with a real choice, all the time left, and a roll like most others."""
         positions, clock = self._policy.positions, self._named.get(TIME_LEFT)
         order = (-clock.codes).argsort(kind="stable").tolist() if clock else range(len(positions))
         early = order[:LOOKED_THROUGH]
-        return next((i for i in early if len(self._play.action_values(positions[i])) > 1), early[0])
+        first = next((i for i in early if self._is_open(i)), early[0])
+        others = [field.codes for field in self._policy.fields if field.name != ROLL]
+        rolls = [i for i in early if all(codes[i] == codes[first] for codes in others)]
+        return next((i for i in rolls[len(rolls) // 2 :] if self._is_open(i)), first)
+
+    def _is_open(self, position: int) -> bool:
+        return len(self._play.action_values(self._policy.positions[position])) > 1
+
+
+def _as_mix(action: object) -> Mix:
+    return action if isinstance(action, Mapping) else {action: 1}
+
+
+def _against(mix: Mix, seat: int, values: Values) -> Values:
+    """What each of a seat's actions is worth against the other's mix, from those of the pairs."""
+    worths: Values = {}
+    for pair, value in values.items():
+        assert isinstance(pair, tuple)
+        if chance := mix.get(pair[1 - seat]):
+            worths[pair[seat]] = worths.get(pair[seat], 0) + chance * value
+    return worths
 
 
 def _keeping(kept: tuple[Hashable, ...], dice: Hashable) -> str:

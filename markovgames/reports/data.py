@@ -104,6 +104,7 @@ class Rule(NamedTuple):
     action: str
     ties: Sequence[str] = ()  # other actions that are as good
     worths: Sequence[tuple[str, str]] = ()  # each action and what it is worth, the best first
+    mix: Sequence[tuple[str, str]] = ()  # each action and its chance, if one is drawn at random
 
 
 class Advice(NamedTuple):
@@ -114,6 +115,7 @@ class Advice(NamedTuple):
     example: Sequence[str]  # the parts of the position to show first
     prompts: Sequence[str]  # by seat: the words that lead up to the action
     worths: Sequence[str]  # by seat: what an action's worth measures
+    is_at_once: bool  # whether some position has two rules, as both players choose in it
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The sections on where play ends or, if it never does, where it spends its time."""
 
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -15,8 +15,10 @@ from markovgames.reports import phrases, wording
 from markovgames.reports.data import Fact, Headline, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.histogram import Listed
-from markovgames.reports.seats import winner_names
+from markovgames.reports.seats import winner_by_payoff, winner_names
 from markovgames.reports.sections import attempted, spread, with_chart
+from markovgames.reports.worth import played_for, worth_of_play
+from markovgames.rules.states import State
 
 ENDINGS = "How it ends"
 FEW_VALUES = 8  # a numeric measure with more values than this is summed up, not listed
@@ -62,7 +64,7 @@ def _sections(inquiry: Inquiry, effort: Effort, long_run: bool, is_whole: bool) 
     if "by" not in inquiry.keywords and named and _stops_early(inquiry, effort):
         named = []  # a measure such as the winner may mean nothing in the middle of a game
     sections = []
-    for by in named or [None]:
+    for by in named or [_stand_in_measure(inquiry, effort)]:
         chances = effort.attempt(partial(inquiry.mapping, question, by=by))
         if isinstance(chances, Fact):
             name = by if isinstance(by, str) else "long run" if long_run else "endings"
@@ -72,6 +74,18 @@ def _sections(inquiry: Inquiry, effort: Effort, long_run: bool, is_whole: bool) 
         else:
             sections.append(_Outcomes(chances, inquiry, effort, long_run, is_whole).section())
     return sections
+
+
+def _stand_in_measure(inquiry: Inquiry, effort: Effort) -> Callable[[State], int | None] | None:
+    """A page tells who wins even if the game has no measure for it."""
+    if not effort.for_page or inquiry.keywords.keys() & {"target", "avoid", "horizon"}:
+        return None
+    is_for_payoff = inquiry.has_choices and played_for(inquiry) == "payoff"
+    return (
+        winner_by_payoff(inquiry.chain)
+        if is_for_payoff and worth_of_play(inquiry).more_is_better
+        else None
+    )
 
 
 def _stops_early(inquiry: Inquiry, effort: Effort) -> bool:

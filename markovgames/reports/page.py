@@ -190,8 +190,9 @@ def _advice_data(advice: Advice) -> dict[str, object]:
 
     rules: list[list[object]] = [[*rule[:3], number(rule.action)] for rule in advice.rules]
     for row, rule in zip(rules, advice.rules):
-        if rule.worths:
-            row += [[*map(number, rule.ties)], [(number(k), worth) for k, worth in rule.worths]]
+        if rule.worths or rule.mix:
+            row.append([number(action) for action in rule.ties])
+            row += [[(number(k), v) for k, v in pairs] for pairs in (rule.worths, rule.mix)]
     controls = [control._asdict() for control in advice.controls]
     return advice._asdict() | {"controls": controls, "rules": rules, "actions": list(numbers)}
 

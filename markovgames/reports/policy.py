@@ -2,16 +2,20 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias, TypeGuard
 
 import numpy as np
 
 from markovgames.chains.chain import State
+from markovgames.numbers import Number
 from markovgames.questions.play.policy import Policy
 from markovgames.reports import wording
 from markovgames.reports.data import Table
 from markovgames.reports.fields import Field, take_apart
+from markovgames.rules.states import is_hashable
+from markovgames.rules.steps import BOTH
 
+Mix: TypeAlias = Mapping[Hashable, Number]  # the chance of each action
 TIME_LEFT = "time left"
 
 
@@ -28,12 +32,13 @@ class PolicyTable:
     def __init__(
         self,
         positions: Sequence[State],
-        movers: Sequence[int],
-        actions: Sequence[Hashable],
+        movers: Sequence[int | tuple[int, ...]],
+        actions: Sequence[object],
         timed: bool = False,
     ) -> None:
         """If `timed`, each position is a pair of a state and the time that is left."""
-        self.positions, self.movers, self.actions = positions, np.array(movers), actions
+        self.positions, self.actions = positions, actions
+        self.movers = np.array([each if isinstance(each, int) else BOTH for each in movers])
         self.fields = take_apart([each[0] for each in positions] if timed else positions)
         if timed:
             self.fields.append(Field(TIME_LEFT, [each[1] for each in positions]))
@@ -44,7 +49,7 @@ class PolicyTable:
 
     @cached_property
     def has_several_players(self) -> bool:
-        return len(np.unique(self.movers)) > 1
+        return len(np.unique(self.movers)) > 1 or self.movers[0] == BOTH
 
     @cached_property
     def mover_field(self) -> Field | None:
@@ -60,7 +65,7 @@ class PolicyTable:
         """All the positions, in the order of their fields."""
         *heads, last = self.fields
         order = np.lexsort([field.codes for field in reversed(self.fields)])
-        texts = [each if isinstance(each, Hashable) else action_text(each) for each in self.actions]
+        texts = [each if is_hashable(each) else action_text(each) for each in self.actions]
         goes_on = np.diff(last.codes[order]) == 1
         goes_on &= np.array(_counts_up(last.values))[last.codes[order[1:]]]
         for codes in [self.movers, Field("", texts).codes, *(field.codes for field in heads)]:
@@ -80,7 +85,7 @@ class PolicyTable:
         rows = [
             [
                 *spanning(self.parts(first), length),
-                *[str(self.movers[first])] * seats,
+                *["both" if self.movers[first] == BOTH else str(self.movers[first])] * seats,
                 action_text(self.actions[first]),
             ]
             for first, length in self.runs[:most]
@@ -90,11 +95,18 @@ class PolicyTable:
 
 def action_text(action: object) -> str:
     """An action or, in mixed play, each action with its chance."""
+    if is_pair_of_mixes(action):
+        return " against ".join(map(action_text, action))
     if isinstance(action, Mapping):
         return ", ".join(
             f"{wording.plain_label(k)} {wording.plain_chance(p)}" for k, p in action.items()
         )
     return wording.plain_label(action)
+
+
+def is_pair_of_mixes(action: object) -> TypeGuard[tuple[Mix, Mix]]:
+    """Whether it is what two players do who choose at once."""
+    return type(action) is tuple and len(action) == 2 and isinstance(action[0], Mapping)
 
 
 def spanning(parts: Sequence[str], length: int) -> list[str]:

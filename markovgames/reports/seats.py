@@ -1,12 +1,12 @@
 """What a page calls the players: "first player", "second player", and so on throughout."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from statistics import fmean
 
 import numpy as np
 
-from markovgames.chains.chain import Chain
+from markovgames.chains.chain import Chain, State
 from markovgames.questions.endings import WINNER
 from markovgames.reports import wording
 from markovgames.rules.states import states_at
@@ -45,7 +45,7 @@ def winner_names(chain: Chain, winners: Collection[Hashable]) -> dict[Hashable, 
 
 def _seats_of_winners(chain: Chain) -> dict[Hashable, int]:
     """For each seat, the value of the measure `winner` at which the payoff is best for it."""
-    if chain.seats < 2 or not (chain.seat_payoffs or chain.payoff):
+    if WINNER not in chain.measures or chain.seats < 2 or not (chain.seat_payoffs or chain.payoff):
         return {}
     by_winner = {k: v for k, v in endings_by_winner(chain).items() if k is not None}
     payoffs = [each.floats for each in chain.seat_payoffs]
@@ -68,3 +68,17 @@ def endings_by_winner(chain: Chain) -> dict[Hashable, list[int]]:
     for number, state in zip(endings.tolist(), states_at(chain.states, endings)):
         by_winner[chain.measures[WINNER](state)].append(number)
     return by_winner
+
+
+def winner_by_payoff(chain: Chain) -> Callable[[State], int | None] | None:
+    """A measure for two players whose endings pay 1, 0 or a half for a draw; else None."""
+    if chain.seats != 2 or chain.payoff is None:
+        return None
+    payoffs, seats = chain.payoff.floats, {1: 0, 0: 1, 0.5: None}
+    if not np.isin(payoffs[chain.terminal], list(seats)).all():
+        return None
+
+    def winner(state: State) -> int | None:
+        return seats[payoffs[chain.index(state)]]
+
+    return winner

@@ -128,15 +128,19 @@ def rewards(inquiry: Inquiry, effort: Effort, detailed: bool) -> Iterator[Sectio
             yield _reward(inquiry, name, mean, effort, detailed)
 
 
+def reward_title(name: str) -> str:
+    return f"Total {wording.words(name)}"
+
+
 def _reward(inquiry: Inquiry, name: str, mean: Fact, effort: Effort, detailed: bool) -> Section:
     words = wording.words(name)
     limited = phrases.limits(inquiry)
     meaning = ", ".join([f"the average total of a {phrases.noun(inquiry)}", *limited])
     mean = replace(mean, meaning=meaning)
-    section = Section(f"Total {words}", facts=[mean], prefix=f"{words}: ")
+    section = Section(reward_title(name), facts=[mean], prefix=f"{words}: ")
     if mean.missing or mean.value in (math.inf, -math.inf):
         return section
-    headline = Headline.of(f"Total {words}", mean, ", ".join(["on average", *limited]))
+    headline = Headline.of(section.title, mean, ", ".join(["on average", *limited]))
     section = replace(section, headline=headline)
     if limited or not detailed:
         return section

@@ -61,14 +61,25 @@ def _with_choices(inquiry: Inquiry, effort: Effort) -> list[Section]:
         _said_of(each, phrases.manner(inquiry))
         for each in course_of_play(inquiry, replace(mean, solver=""), effort)
     ]
+    if not inquiry.chain.measures and played_for(inquiry) != "payoff":
+        course = _with_endings_folded(course)
     leading = [each for each in course if each.shares and each.headline]
-    is_for_payoff = played_for(inquiry) == "payoff"
-    if not inquiry.chain.measures and not is_for_payoff:
-        leading = []  # raw endings are beside the point of play for time or for a reward
-    is_measured = any(each.title != outcomes.ENDINGS for each in leading)
-    if is_measured and not inquiry.keywords.keys() & {"discount", "horizon"}:
+    if any(each.title != outcomes.ENDINGS for each in leading) and not phrases.limits(inquiry):
         play = replace(play, headline=None)
+    if effort.for_page:
+        aim = sections.reward_title(played_for(inquiry))
+        leading = [*(each for each in course if each.title == aim), *leading]
     return [*leading, play, *(each for each in course if each not in leading)]
+
+
+def _with_endings_folded(course: list[Section]) -> list[Section]:
+    """Raw endings are beside the point of play for time or for a reward."""
+    return [
+        replace(each, headline=None, folded=bool(each.shares))
+        if each.title == outcomes.ENDINGS
+        else each
+        for each in course
+    ]
 
 
 def _said_of(section: Section, how: str) -> Section:

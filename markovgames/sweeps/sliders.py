@@ -156,6 +156,12 @@ def _readable(value: object) -> str:
         return _described(value)
     if isinstance(value, Mapping) and not (isinstance(value, Die) or is_foreign_die(value)):
         return ", ".join(f"{_readable(k)}→{_readable(v)}" for k, v in value.items()) or "none"
+    if isinstance(value, frozenset | set):
+        return wording.plain_label(frozenset(value))
+    if hasattr(value, "_fields"):
+        return "; ".join(
+            f"{wording.words(k)}: {_readable(v)}" for k, v in wording.fields_of(value).items()
+        )
     if isinstance(value, tuple | list):
         is_nested = any(isinstance(each, tuple | list) for each in value)
         return (" | " if is_nested else ", ").join(map(_readable, value)) or "none"

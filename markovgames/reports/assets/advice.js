@@ -3,20 +3,29 @@
 const ACTION_COLOURS = ["#4f83d6", "#e8a33d", "#3fa784", "#cc79a7", "#8f7ad8", "#d5603a", "#56b4e9", "#8d949e"];
 const MOST_TIES_NAMED = 4;
 
-function worthTable(rule, heading) {
+// Each choice with how often a mix takes it, and with its worth, as far as the rule has those.
+function choiceTable(rule, worthName) {
+  const columns = [["how often", rule.mix, "never"], [worthName, rule.worths]].filter(([, cells]) => cells.size);
+  if (!columns.length) return "";
+  const isChosen = (action) => [rule.action, ...rule.ties, ...rule.mix.keys()].includes(action);
   const row = (tag, cells, attributes) => html("tr", attributes, ...cells.map((cell) => html(tag, {}, cell)));
-  const best = [rule.action, ...rule.ties];
-  const rows = rule.worths.map((cells) => row("td", cells, best.includes(cells[0]) ? { class: "chosen" } : {}));
-  return html("div", { class: "worths", tabindex: 0 }, html("table", {}, row("th", ["choice", heading]), ...rows));
+  const rows = [...new Set([...rule.mix.keys(), ...rule.worths.keys()])].map((action) => {
+    const figures = columns.map(([, cells, absent]) => cells.get(action) ?? absent);
+    return row("td", [action, ...figures], isChosen(action) ? { class: "chosen" } : {});
+  });
+  const header = row("th", ["choice", ...columns.map(([name]) => name)]);
+  return html("div", { class: "worths", tabindex: 0 }, html("table", {}, header, ...rows));
 }
 
 function verdict(rule, data) {
-  const [prompt, best] = [data.prompts[rule.player], [rule.action, ...rule.ties]];
+  const best = [rule.action, ...rule.ties];
   const named = best.length > MOST_TIES_NAMED ? `any of ${best.length} choices` : best.join(" or ");
-  const parts = [html("p", {}, rule.ties.length ? `${prompt} is a tie: ` : `${prompt} is `, html("b", {}, named))];
-  if (rule.worths.length) parts.push(worthTable(rule, data.worths[rule.player]));
-  if (rule.ties.length) parts.push(html("p", { class: "note" }, `The other figures on this page assume “${rule.action}”.`));
-  return parts;
+  const lead = `${data.prompts[rule.player]} is ${rule.ties.length ? "a tie: " : ""}`;
+  return [
+    html("p", {}, lead, html("b", {}, rule.mix.size ? "a random mix" : named)),
+    choiceTable(rule, data.worths[rule.player]),
+    rule.ties.length ? html("p", { class: "note" }, `The other figures on this page assume “${rule.action}”.`) : "",
+  ];
 }
 
 function noVerdict(policy, parts, enter) {
@@ -37,7 +46,7 @@ function mapFields(policy) {
   if (policy.rules.some((rule) => rule.length > 2)) counts[counts.length - 1] = Infinity;
   const up = counts.findLastIndex((count) => count > 2);
   const most = Math.max(0, ...counts.slice(0, Math.max(up, 0)));
-  return most > 2 ? [counts.indexOf(most), up] : null;
+  return most > 2 && !policy.isAtOnce ? [counts.indexOf(most), up] : null;
 }
 
 function mapAxis(title, values) {
@@ -123,7 +132,6 @@ function buildAdvice(holder) {
   }
   const prompt = html("p", {}, "Enter a position to see what to do there.");
   const form = html("div", {}, prompt, html("div", { class: "fields" }, ...fields.map((field) => field.box)));
-  holder.replaceChildren(source, form, ...(mapped ? [map] : []));
-  (mapped ? form : holder).append(answer);
+  holder.replaceChildren(source, form, answer, map);
   show();
 }

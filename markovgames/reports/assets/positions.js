@@ -34,16 +34,20 @@ function keyOf(control, text) {
 }
 
 class Policy {
-  constructor({ controls, rules, actions }) {
+  constructor({ controls, rules, actions, is_at_once: isAtOnce }) {
+    this.isAtOnce = isAtOnce;
     this.controls = controls;
     this.keys = controls.map(() => new Map()); // of the texts that have been met
-    this.rules = rules.map(([parts, length, player, action, ties = [], worths = []]) => ({
+    const none = new Map();
+    const byAction = (pairs) => (pairs.length ? new Map(pairs.map(([action, figure]) => [actions[action], figure])) : none);
+    this.rules = rules.map(([parts, length, player, action, ties = [], worths = [], mix = []]) => ({
       parts,
       length,
       player,
       action: actions[action],
       ties: ties.map((each) => actions[each]),
-      worths: worths.map(([each, worth]) => [actions[each], worth]),
+      worths: byAction(worths),
+      mix: byAction(mix),
     }));
     this.chosen = [...new Set(this.rules.map((rule) => rule.action))];
     this.byHead = Map.groupBy(this.rules, (rule) => this.head(rule.parts));

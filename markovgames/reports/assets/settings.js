@@ -47,9 +47,10 @@ function drawCharts() {
 
 function showSetting() {
   if (sliders.length) {
-    const [pinned, wasOpen] = [pinnedSetting(), main.querySelector("details")?.open];
+    const pinned = pinnedSetting();
+    const opened = [...main.querySelectorAll("[open] > summary")].map((summary) => summary.textContent);
     main.replaceChildren(document.importNode(answersFor(shownSetting()), true));
-    main.querySelector("details")?.toggleAttribute("open", Boolean(wasOpen));
+    for (const details of main.querySelectorAll("details")) details.open = opened.includes(details.firstChild.textContent);
     if (pinned) addPinned(main, answersFor(pinned));
     showControls(pinned);
   }
