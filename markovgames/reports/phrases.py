@@ -3,6 +3,7 @@
 import numpy as np
 
 from markovgames.chains.chain import Chain
+from markovgames.numbers.display import plural
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import wording
 from markovgames.reports.data import Fact
@@ -21,7 +22,7 @@ def noun(inquiry: Inquiry) -> str:
 
 def time_unit(inquiry: Inquiry) -> str:
     """What the length counts, in the plural."""
-    return wording.plural(_unit(inquiry))
+    return plural(_unit(inquiry))
 
 
 def _unit(inquiry: Inquiry) -> str:

@@ -49,7 +49,7 @@ class PolicyTable:
 
     @cached_property
     def has_several_players(self) -> bool:
-        return len(np.unique(self.movers)) > 1 or self.movers[0] == BOTH
+        return len(np.unique(self.movers)) > 1 or BOTH in self.movers
 
     @cached_property
     def mover_field(self) -> Field | None:

@@ -10,6 +10,7 @@ from fractions import Fraction
 
 from markovgames.chains.chain import State
 from markovgames.errors import printable, show
+from markovgames.numbers.display import plural
 from markovgames.numbers.floats import LARGEST
 from markovgames.numbers.reading import spell
 from markovgames.rules.game import Game
@@ -184,21 +185,6 @@ def words(name: str) -> str:
 def capital(text: str) -> str:
     """With a capital first, and the other letters as they are: "HP left" stays so."""
     return text[:1].upper() + text[1:]
-
-
-def plural(noun: str) -> str:
-    """
-    >>> [plural(each) for each in ("day", "try", "toss", "roll of the die", "hours")]
-    ['days', 'tries', 'tosses', 'rolls of the die', 'hours']
-    """
-    head, of, rest = noun.partition(" of ")
-    if re.search(r"[^aeiou]y$", head):
-        head = head[:-1] + "ies"
-    elif re.search(r"(ss|us|x|z|ch|sh)$", head):
-        head += "es"
-    elif not head.endswith("s"):
-        head += "s"
-    return head + of + rest
 
 
 def in_own_units(quantity: str, owner: object) -> str:

@@ -153,3 +153,33 @@ def test_endings_are_not_scaled_up_where_play_may_never_end(ax):
     mg.plots.distribution(mg.absorption_probabilities(trap), ax=ax)
     assert [bar.get_height() for bar in ax.patches] == [0.25, 0.25]
     assert "never ends: 50%" in ax.get_legend_handles_labels()[1]
+
+
+def test_a_matrix_is_coloured_and_written_by_state(ax):
+    ruin = graph({1: {0: "1/2", 2: "1/2"}, 2: {1: "1/2", "$3$": "1/2"}})
+    mg.plots.matrix(mg.canonical_form(ruin, 1, exact=True).N, ax=ax)
+    assert [text.get_text() for text in ax.texts] == ["4/3", "2/3", "2/3", "4/3"]
+    assert ax.images[-1].get_array().ravel().tolist() == pytest.approx([4 / 3, 2 / 3, 2 / 3, 4 / 3])
+    times = mg.plots.matrix(mg.passage_times(ruin))
+    assert r"\$3\$" in [tick.get_text() for tick in times.get_xticklabels()]
+    assert "∞" in [text.get_text() for text in times.texts]
+    with pytest.raises(mg.MarkovGamesError, match="such as its .N"):
+        mg.plots.matrix(mg.canonical_form(ruin, 1))
+
+
+def test_a_games_own_unit_of_time_is_on_the_axes():
+    class Six(mg.Game):
+        start, time_unit = 0, "toss"
+
+        def is_over(self, face):
+            return face == 6
+
+        def step(self, face):
+            return mg.d(6)
+
+    assert mg.plots.length(Six()).get_xlabel() == "length of the game, in tosses"
+    assert mg.plots.by_state(Six()).get_ylabel() == "expected time, in tosses"
+    assert (
+        "6 tosses" in mg.report(Six).html
+        and " turns" not in mg.report(Six).html.split("<script>")[0]
+    )
