@@ -17,6 +17,7 @@ class CherryO(mg.Game):
 
     cherries: int = 10
     start = 0
+    time_unit = "spin"
 
     def __post_init__(self) -> None:
         mg.whole_number("cherries", self.cherries, least=0)

@@ -19,6 +19,7 @@ class CouponCollector(mg.Game):
 
     kinds: int = 6
     start = 0
+    time_unit = "draw"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kinds", mg.whole_number("kinds", self.kinds, least=1))

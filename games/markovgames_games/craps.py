@@ -17,6 +17,7 @@ class Craps(mg.Game):
 
     play: Literal["bet", "hand"] = "bet"
     start = "come out"
+    time_unit = "roll"
 
     def __post_init__(self) -> None:
         if self.play not in ("bet", "hand"):

@@ -28,6 +28,7 @@ class DeathSaves(mg.Game):
     dc: int = 10
     advantage: bool = False
     start = Tally(0, 0)
+    time_unit = "throw"
 
     def __post_init__(self) -> None:
         mg.whole_number("successes", self.successes, least=1)

@@ -23,6 +23,7 @@ class Gacha(mg.Game):
     soft_pity: int = 73
     hard_pity: int = 90
     start = 0
+    time_unit = "pull"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "base", mg.probability("base", self.base))

@@ -23,6 +23,7 @@ class GamblersRuin(mg.Game):
     stake: int = 10
     goal: int = 20
     p: Fraction = Fraction(1, 2)
+    time_unit = "bet"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "goal", mg.whole_number("goal", self.goal, least=1))

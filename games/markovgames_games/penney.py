@@ -35,6 +35,10 @@ class PatternRace(mg.Game):
             if long.endswith(short):
                 raise mg.MarkovGamesError(f"patterns {long!r} and {short!r} could tie")
 
+    @property
+    def time_unit(self) -> str:  # type: ignore[override]
+        return "flip" if len(set(self.faces)) == 2 else "roll"
+
     def is_over(self, run: str) -> bool:
         return run in self.patterns
 

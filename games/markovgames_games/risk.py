@@ -38,6 +38,7 @@ class RiskBattle(mg.Game):
 
     attackers: int = 10
     defenders: int = 10
+    time_unit = "round"
 
     def __post_init__(self) -> None:
         mg.whole_number("attackers", self.attackers, least=1)

@@ -28,6 +28,7 @@ class ShutTheBox(mg.Game):
 
     tiles: int = 9
     one_die: bool = False
+    time_unit = "roll"
 
     @property
     def start(self) -> Tiles:

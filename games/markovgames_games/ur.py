@@ -51,6 +51,7 @@ class Ur(mg.Game):
     """
 
     pieces: int = 2
+    time_unit = "roll"
 
     @property
     def start(self) -> Position:

@@ -12,11 +12,13 @@ class YahtzeeChase(mg.Game):
 
     Roll `dice` dice with `faces` faces. Keep the largest group of equal faces, switching to a
     new group if it is larger, and reroll the rest. The state is the size of that group.
+    The game with a scorecard is `yahtzee_full`.
     """
 
     dice: int = 5
     faces: int = 6
     start = 0
+    time_unit = "roll"
 
     def __post_init__(self) -> None:
         mg.whole_number("dice", self.dice, least=1)

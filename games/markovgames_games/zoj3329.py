@@ -27,6 +27,7 @@ class OnePersonGame(mg.Game):
     faces: tuple[int, ...] = (6, 6, 6)
     reset: tuple[int, ...] | None = None
     start = 0
+    time_unit = "roll"
 
     def is_over(self, counter: int) -> bool:
         return counter > self.n
