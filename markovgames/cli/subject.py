@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -41,6 +42,9 @@ class Subject:
 
     @cached_property
     def inquiry(self) -> Inquiry:
+        objectives = map(self.options.get, ("minimize", "maximize"))
+        if "probability" in objectives and "target" not in self.options:
+            warnings.warn("with no --target, this is the chance of ending at all", stacklevel=1)
         readers: dict[str, Callable[..., object]] = {
             "start": lambda _: self.start,
             "target": partial(self.states, role="target"),
@@ -115,7 +119,10 @@ class Subject:
         """The states that options name, one by one or as `measure=value`."""
         if not self._exploring.is_stored:
             return self._unexplored(texts, role)
-        return [state for text in texts for state in self._several(text, role)]
+        found = {text: self._several(text, role) for text in texts}
+        for text in (text for text, states in found.items() if not states):
+            warnings.warn(f"the rules never reach the {role} {show(text)}", stacklevel=1)
+        return [state for states in found.values() for state in states]
 
     def state(self, text: str, role: str = "state") -> State:
         """The state or label that is typed so: as text, as a Python literal, or as printed."""

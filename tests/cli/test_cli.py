@@ -117,7 +117,8 @@ def test_a_slip_in_naming_states_is_an_error(run, line, message):
 @pytest.mark.parametrize("line", ["craps --target 7", "risk --target attackers=99"])
 def test_a_number_that_play_never_reaches_has_no_chance(run, line):
     done = run(f"solve {line} --question hitting_probability --json")
-    assert (json.loads(done.stdout)["hitting_probability"], done.stderr) == (0, "")
+    assert json.loads(done.stdout)["hitting_probability"] == 0
+    assert "the rules never reach the target" in done.stderr
 
 
 def test_strategy_advises_on_a_model_without_a_start(run):
