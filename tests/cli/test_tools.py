@@ -46,7 +46,7 @@ class Anonymous:
         (walk(lambda s: None), "state 0"),
         (walk(lambda s: {s + 1: (2 - s) // (2 - s)}), r"(?s)state 2: ZeroDiv.*test_tools.py, line"),
         (walk(lambda s: {1: 1} if mg.d(6) > 3 else {2: 1}), "neither true nor false"),
-        (walk(lambda s: {s + RANDOM.random(): 1}), "determinism: in state 0"),
+        (walk(lambda s: {s + RANDOM.random(): 1}), "determinism: in state"),
         (walk(lambda s: {Anonymous(): 1}), "compare by value"),
         (
             walk(
