@@ -16,6 +16,7 @@ COMMANDS = {
     "list": "listing",
     "info": "info",
     "solve": "solve",
+    "explain": "explain",
     "report": "report",
     "compare": "compare",
     "strategy": "strategy",

@@ -1,9 +1,10 @@
 """`solver`: the mark of a game's own solver."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from markovgames.chains.models import States
 from markovgames.errors import MarkovGamesError
 from markovgames.questions.table import find_question
 from markovgames.rules.game import OwnSolver
@@ -11,7 +12,13 @@ from markovgames.rules.game import OwnSolver
 Method = TypeVar("Method", bound=Callable[..., object])
 
 
-def solver(name: str, question: str = "expected_time") -> Callable[[Method], Method]:
+def solver(
+    name: str,
+    question: str = "expected_time",
+    *,
+    target: States = None,
+    explain: Callable[..., Iterable[object]] | None = None,
+) -> Callable[[Method], Method]:
     """Mark a method as the game's own solver, which `compare` sets beside the generic one.
 
     The method returns the answer at the start, or `(value, relative_error_bound)`. It takes the
@@ -21,6 +28,10 @@ def solver(name: str, question: str = "expected_time") -> Callable[[Method], Met
     Args:
         name: What `solver=` and reports call it.
         question: "expected_time", "hitting_probability" or "optimal_play".
+        target: The target that it answers for, in any form that questions take; by default every
+            ending. If that depends on the parameters, give a function of `self` that returns it.
+        explain: A method that shows the working, for `markovgames explain`. It yields paragraphs
+            of text, and tables as `{heading: {state: number}}`.
 
     Raises:
         MarkovGamesError: The name is one of the library's, or the question is unknown.
@@ -44,7 +55,7 @@ def solver(name: str, question: str = "expected_time") -> Callable[[Method], Met
         options = {"exact", "modulus"}
         if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
             options &= set(parameters)
-        own = OwnSolver(name, question, method, frozenset(options))
+        own = OwnSolver(name, question, method, frozenset(options), target, explain)
         setattr(method, "_own_solver", own)  # noqa: B010
         return method
 

@@ -10,11 +10,11 @@ from functools import partial
 from markovgames import budget
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import Model, States
-from markovgames.errors import LimitError, MarkovGamesError
+from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Wide
 from markovgames.questions.answers import Answers, Estimate
 from markovgames.questions.comparison import Comparison, Row, compared
-from markovgames.questions.own_solvers import NotCovered, applicable, run_own
+from markovgames.questions.own_solvers import NotCovered, applicable, declared_target, run_own
 from markovgames.questions.play.equilibrium import equilibrium
 from markovgames.questions.play.objective import (
     Objective,
@@ -26,7 +26,7 @@ from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.estimates import simulated
 from markovgames.questions.table import QUESTIONS, Question, find_question
-from markovgames.rules.game import Game, own_solvers
+from markovgames.rules.game import Game, OwnSolver, own_solvers
 from markovgames.solvers.linear.system import RTOL
 
 EXACT_WORK = 2e8  # edges times states times bits, up to which the reference is exact
@@ -53,7 +53,8 @@ def compare(
         model, start, target, exact, modulus, avoid: As for `expected_time`.
         question: "expected_time", "hitting_probability" or "optimal_play". By default the first
             or, for a game with choices, the last. Where each player has a payoff of their own,
-            the first two are asked of the game as `equilibrium` plays it.
+            the first two are asked of the game as `equilibrium` plays it. If the game's own
+            solvers all declare a target, the default question and target are those of the first.
         minimize, maximize: As for `optimal_play`.
         simulate: Add the mean of seeded play-outs, with a confidence interval for a bound.
         rtol: The relative error up to which an answer counts as accurate. A solver that states
@@ -76,8 +77,18 @@ def compare(
             "question, such as mg.expected_time(game); mg.sweep does so over a parameter, "
             "mg.plots.length(game, ax=ax, label=...) draws both, and mg.race(a, b) races them"
         )
+    if target is None and not (minimize or maximize) and (own := _with_a_target(model, question)):
+        assert isinstance(model, Game)
+        question, target = own.question, declared_target(model, own)
     request = Request(model, start, target, avoid=avoid, exact=exact, modulus=modulus, rtol=rtol)
-    return compare_solvers(request, model, question, minimize, maximize, simulate)
+    comparison = compare_solvers(request, model, question, minimize, maximize, simulate)
+    return replace(comparison, target=None if target is None else show(target))
+
+
+def _with_a_target(model: Model, question: str | None) -> OwnSolver | None:
+    """The game's first solver for the question, or for any, if all of them declare a target."""
+    found = own_solvers(type(model), question) if isinstance(model, Game) else []
+    return found[0] if found and all(own.target is not None for own in found) else None
 
 
 def compare_solvers(
@@ -117,7 +128,7 @@ def compare_solvers(
     arithmetic = request.arithmetic(query.chain)
     asker = _Asker(query, asked, *default_objective(request.model, minimize, maximize))
     rows = _run("generic", partial(asker.estimate, arithmetic), building)
-    rows |= {} if objective else _own_rows(request, asked)
+    rows |= {} if objective else _own_rows(request, asked, query)
     if arithmetic is FLOATS and not asked.makes_choices:
         import scipy.sparse.linalg  # noqa: F401 (so that its loading is not timed)
 
@@ -129,9 +140,9 @@ def compare_solvers(
     return compared(asked, rows, *asker.reference(), rtol)
 
 
-def _own_rows(request: Request, question: Question) -> dict[str, Row]:
+def _own_rows(request: Request, question: Question, query: Query | None = None) -> dict[str, Row]:
     rows: dict[str, Row] = {}
-    for own in applicable(request, question.name):
+    for own in applicable(request, question.name, query):
         assert isinstance(request.model, Game)
         rows |= _run(own.name, partial(run_own, request.model, own, request.exact, request.modulus))
     return rows

@@ -45,6 +45,7 @@ class Comparison:
         reference: What each row's `error` is measured against, if anything.
         reference_is_exact: Whether that is exact, and not an answer to 38 digits.
         of_equilibrium: Whether the question was put to the game as `equilibrium` plays it.
+        target: The target that was asked about, as text; None for every ending.
 
     >>> import markovgames as mg
     >>> comparison = mg.compare(mg.load("zoj3329", n=10, faces=(2, 2, 2)))
@@ -58,6 +59,7 @@ class Comparison:
     reference: Fraction | float | None
     reference_is_exact: bool
     of_equilibrium: bool = False
+    target: str | None = None
 
     @property
     def agree(self) -> bool:

@@ -1,10 +1,14 @@
 """Choosing, running and checking the solvers that a game brings with it."""
 
+import inspect
 import math
 from fractions import Fraction
 from numbers import Rational, Real
+from types import MethodType
 
-from markovgames.chains.models import Model
+import numpy as np
+
+from markovgames.chains.models import Model, States, is_rules
 from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import FloatRangeError, MarkovGamesError, show, unknown
 from markovgames.numbers import Number
@@ -12,7 +16,9 @@ from markovgames.numbers.arithmetic import Residues
 from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL, UNIT
 from markovgames.numbers.reading import is_formula
 from markovgames.questions.answers import Estimate
+from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
+from markovgames.questions.posing.selection import is_positional, listed, mask_of
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game, OwnSolver, own_solvers, prepare
 
@@ -23,13 +29,48 @@ class NotCovered(MarkovGamesError):
     """A game's own solver declined the game's parameters."""
 
 
-def applicable(request: Request, question: str) -> list[OwnSolver]:
-    """The game's own solvers that answer exactly this request."""
-    if not isinstance(request.model, Game):
+def applicable(request: Request, question: str, query: Query | None = None) -> list[OwnSolver]:
+    """The game's own solvers that answer exactly this request.
+
+    If it has been posed as a `query`, its target may name the same states in another way.
+    """
+    if not isinstance(game := request.model, Game):
         return []
     needed = {"exact"} if request.exact else set() if request.modulus is None else {"modulus"}
-    found = [own for own in own_solvers(type(request.model), question) if needed <= own.options]
-    return found if found and request.is_plain else []
+    found = [own for own in own_solvers(type(game), question) if needed <= own.options]
+    if not (found and request.is_plain):
+        return []
+    return [own for own in found if _is_target(request, query, declared_target(game, own))]
+
+
+def declared_target(game: Game, own: OwnSolver) -> States:
+    """The target that a solver answers for, with this game's parameters."""
+    if not inspect.isfunction(own.target):
+        return own.target
+    names = list(inspect.signature(own.target).parameters)
+    if names[:1] not in (["self"], ["game"]):
+        return own.target
+    if len(names) > 1:  # a predicate that is a method
+        return MethodType(own.target, game)
+    with blaming(f"the target of the solver {show(own.name)} failed"):
+        return own.target(game)
+
+
+def _is_target(request: Request, query: Query | None, declared: States) -> bool:
+    asked = request.target
+    if asked is None or declared is None:
+        return asked is declared
+    if callable(declared) and callable(asked) and declared == asked:
+        return True
+    if query is not None:
+        game = (
+            request.model if isinstance(request.model, Game) and is_rules(request.model) else None
+        )
+        mask = mask_of(query.original, declared, "target of a solver", game)
+        return np.array_equal(mask, query.target)
+    if callable(asked) or callable(declared) or is_positional(asked) or hasattr(asked, "dtype"):
+        return False
+    return set(listed(asked)) == set(listed(declared))
 
 
 def run_chosen(
@@ -62,7 +103,8 @@ def _inapplicable(model: Model, question: str, name: str) -> Exception:
     if name in names[0]:
         return MarkovGamesError(
             f"the solver {show(name)} does not cover this question: a game's own solver takes no "
-            "other start, target or condition, and only the arithmetics that it was written for"
+            "other start or condition, only its own target, and only "
+            "the arithmetics that it was written for"
         )
     if any(name in inherited for inherited in names):
         return MarkovGamesError(

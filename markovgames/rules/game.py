@@ -98,6 +98,8 @@ class OwnSolver:
     question: str
     method: Callable[..., Any]
     options: frozenset[str]  # which of `exact` and `modulus` it takes
+    target: object = None  # that it answers for, as `solver` takes it
+    explain: Callable[..., Iterable[object]] | None = None
 
 
 def own_solvers(game: type[Game], question: str | None = None) -> list[OwnSolver]:

@@ -52,8 +52,8 @@ class Request:
 
     @property
     def is_plain(self) -> bool:
-        """Whether this asks about the game as it stands, which its own solvers may answer."""
-        variants = self.target, self.avoid, self.given, self.discount, self.horizon
+        """Whether this asks about the game as it stands, but perhaps for the target."""
+        variants = self.avoid, self.given, self.discount, self.horizon
         if not isinstance(self.model, Game) or any(each is not None for each in variants):
             return False
         if selection.is_distribution(self.start):
