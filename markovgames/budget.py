@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -27,7 +26,6 @@ class Limits:
 
 _current = ContextVar("limits", default=Limits())  # noqa: B039 (frozen)
 current = _current.get
-_deadline = ContextVar("deadline", default=math.inf)
 
 
 @contextlib.contextmanager
@@ -66,21 +64,6 @@ def limits(
         yield
     finally:
         _current.reset(token)
-
-
-@contextlib.contextmanager
-def deadline(seconds: float) -> Iterator[None]:
-    """Inside the block, exploring raises `LimitError` once this many seconds have passed."""
-    token = _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
-
-
-def check_deadline(what: str) -> None:
-    if time.monotonic() > _deadline.get():
-        raise LimitError(f"{what} takes too long")
 
 
 def state_limit(count: float = math.inf) -> float:
@@ -127,7 +110,6 @@ class MemoryWatch:
         if self._baseline is None:
             self._baseline = resident
         check_memory(resident - self._baseline + coming, self._what, self._alternative)
-        check_deadline(self._what)
 
 
 @functools.cache

@@ -105,8 +105,7 @@ def test_disabling_numba_runs_plain(program):
 
 def test_the_cache_follows_helpers_and_mends_itself(program, tmp_path):
     assert program(10**9) == "5 True True"
-    # Calls that each claim to be tiny load the cached kernel once their time has paid for it.
-    assert program(1, calls=300, steps=100_000) == "100000 True True"
+    assert program(5000, calls=600) == "5 True True"  # small calls add up
     for pattern, kept in (("*.nbi", 0), ("*.nbc", 100)):
         (file,) = (tmp_path / "cache").rglob(pattern)
         file.write_bytes(file.read_bytes()[:kept])

@@ -81,8 +81,6 @@ def test_states_may_be_large():
 def test_too_many_states_point_to_simulate():
     with mg.limits(max_states=50), pytest.raises(mg.LimitError, match="50 states.*simulate"):
         explore(rules(lambda n: {n + 1: 1}))
-    with budget.deadline(0), pytest.raises(mg.LimitError, match="takes too long"):
-        explore(rules(lambda n: {n + 1: 1}))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,98 @@
+"""Compiling a kernel with Numba, or loading it from Numba's cache."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType, ModuleType
+
+import numba
+from numba.extending import register_jitable
+
+from markovgames.progress import interruptibly
+
+Helpers = set[Callable[..., object]]
+
+# Without Numba's reference counts (`_nrt`), a structure of arrays costs nothing to pass.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_inline = functools.cache(register_jitable(forceinline=True, **_OPTIONS))
+
+
+class Build:
+    """One kernel for one set of argument types."""
+
+    def __init__(
+        self, function: Callable[..., object], arguments: tuple[object, ...], helpers: Helpers
+    ) -> None:
+        self._signature = tuple(map(numba.typeof, arguments))
+        self._helpers = helpers
+        # Numba notices only changes to the kernel's own file, and processes that compile for
+        # different types at once can mix up its index. A name of their own prevents both.
+        sources = sorted(map(_source, _modules_used(function, helpers)))
+        digest = hashlib.sha256(repr((sources, self._signature, _OPTIONS)).encode())
+        renamed = FunctionType(
+            function.__code__, function.__globals__, closure=function.__closure__
+        )
+        renamed.__qualname__ = self._name = f"{function.__name__}_{digest.hexdigest()[:16]}"
+        self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(renamed)
+        with contextlib.suppress(RuntimeError):  # there is nowhere to write
+            self._dispatcher.enable_caching()
+
+    @functools.cached_property
+    def is_cached(self) -> bool:
+        folder = self._dispatcher.stats.cache_path
+        return folder is not None and any(Path(folder).glob(f"*.{self._name}-*.nbc"))
+
+    def finish(self) -> Callable[..., object]:
+        """Another thread does the work, as Ctrl-C is lost if it lands in a callback of LLVM's."""
+        if not self.is_cached:
+            _announce()
+        interruptibly("compiling", self._compile)
+        self._dispatcher.disable_compile()
+        return self._dispatcher
+
+    def _compile(self) -> None:
+        for function in list(self._helpers):
+            _inline(function)
+        try:
+            self._dispatcher.compile(self._signature)
+        except numba.core.errors.NumbaError:
+            raise
+        except Exception:  # unpickling a damaged cache file can raise nearly anything
+            self._dispatcher.recompile()  # which empties the cache
+            self._dispatcher.compile(self._signature)
+
+
+def is_enabled() -> bool:
+    return not numba.config.DISABLE_JIT
+
+
+@functools.cache
+def _announce() -> None:
+    if sys.stderr:
+        print("markovgames: compiling the solver for large chains (once)...", file=sys.stderr)
+
+
+def _modules_used(function: Callable[..., object], helpers: Helpers) -> list[ModuleType]:
+    """A kernel's module, and those with helpers that it imports, directly or not."""
+    homes = {id(each): sys.modules[each.__module__] for each in list(helpers)}
+    homes |= {id(module): module for module in homes.values()}
+    modules = [sys.modules[function.__module__]]
+    for module in modules:  # which grows
+        imported = {homes[id(each)] for each in vars(module).values() if id(each) in homes}
+        modules += imported.difference(modules)
+    return modules
+
+
+@functools.cache
+def _source(module: ModuleType) -> str:
+    """With the values of its constants, which may come from elsewhere."""
+    constants = {
+        name: value
+        for name, value in vars(module).items()
+        if name.isupper() and isinstance(value, int | float)
+    }
+    return f"{inspect.getsource(module)}{constants}"
