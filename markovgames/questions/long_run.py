@@ -10,10 +10,12 @@ from markovgames.chains.chain import State
 from markovgames.chains.models import Model
 from markovgames.chains.weights import edge_weights
 from markovgames.errors import MarkovGamesError, show
+from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, TINY, UNIT
 from markovgames.numbers.values import Values, out_of_range
 from markovgames.questions.by_state import ByState, Measure, by_state
+from markovgames.questions.overloads import gives_mapping
 from markovgames.questions.posing.costs import Cost
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
@@ -23,6 +25,7 @@ from markovgames.solvers.linear import bounds
 from markovgames.solvers.linear.system import RTOL
 
 
+@gives_mapping
 def stationary_distribution(
     model: Model,
     start: State = None,
@@ -31,7 +34,7 @@ def stationary_distribution(
     modulus: int | None = None,
     by: Measure = None,
     rtol: float = RTOL,
-) -> ByState:
+) -> ByState[Number]:
     """The share of time that play spends in each state in the long run.
 
     A move's time counts for the state that it leaves, and a game that has ended stays in its

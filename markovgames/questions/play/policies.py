@@ -23,8 +23,9 @@ from markovgames.questions.play.policy import Policy, TimedPolicy, deciding_stat
 from markovgames.questions.play.unrolling import TimedStates
 from markovgames.questions.posing.derived import joined
 from markovgames.rules.blame import blame
+from markovgames.rules.identity import require_equality
+from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import states_at
-from markovgames.spaces.determinism import generator_states
 
 # What one player does. An answer for a state is an action, `{action: chance}`, "random" or None.
 Rule: TypeAlias = Mapping[State, object] | Callable[[State], object] | str | None
@@ -154,11 +155,14 @@ class _Reader:
         if type(rule) is Policy and rule._chain.choices is self.choices:
             known = rule._deciding[numbers] & (rule._plan.rows[numbers] != MIXED)
             self.rows[numbers[known]], numbers = rule._plan.rows[numbers[known]], numbers[~known]
-        before = generator_states()
-        ask = rule.get if isinstance(rule, Mapping) else rule
-        answers = [_asked(ask, state) for state in states_at(self.chain.states, numbers)]
-        if not isinstance(rule, Mapping):
-            self._require_same_answers(ask, numbers, answers, drew=generator_states() != before)
+        states = states_at(self.chain.states, numbers)
+        if isinstance(rule, Mapping):
+            answers = [_asked(rule.get, state) for state in states]
+        else:
+            require_equality(rule, self.chain.states, "policy")
+            before = Snapshot(rule)
+            answers = [_asked(rule, state) for state in states]
+            self._require_same_answers(rule, numbers, answers, drew=before.is_in_doubt())
         for number, answer in zip(numbers.tolist(), answers):
             if answer is not None:
                 self._take(number, answer)
@@ -166,7 +170,7 @@ class _Reader:
     def _require_same_answers(
         self, ask: Callable[[State], object], numbers: Indices, answers: list[object], drew: bool
     ) -> None:
-        """Ask about a sample of the states again, or about all if a shared generator was used."""
+        """Ask about a sample of the states again, or about all if the function may have drawn."""
         if drew:
             positions, count = range(len(numbers)), max(len(numbers), 20 * ASKED_AGAIN)
         else:

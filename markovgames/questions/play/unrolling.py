@@ -89,6 +89,7 @@ class TimedStates(StateTable):
 
     def __init__(self, chain: Chain, clock: Clock) -> None:
         self._chain, self._clock = replace(chain, measures={}), clock
+        self.are_copies = isinstance(chain.states, StateTable) and chain.states.are_copies
 
     def find(self, state: State) -> int | None:
         if not (isinstance(state, tuple) and len(state) == 2):
