@@ -47,7 +47,25 @@ class OnePersonGame(mg.Game):
         ways[sum(self.reset or ()) - least] -= 1
         return {k: Fraction(w, rolls) for k, w in enumerate(ways, least) if w}, Fraction(1, rolls)
 
-    @mg.solver("backward", question="expected_time")
+    def coefficients(self) -> Iterator[str | dict[str, dict[int, Fraction]]]:
+        """The working of `backward`, in fractions."""
+        sums, reset = self.chances
+        A: dict[int, Fraction] = {}
+        B: dict[int, Fraction] = {}
+        for i in range(self.n, -1, -1):
+            A[i] = reset + sum(p * A.get(i + k, 0) for k, p in sums.items())
+            B[i] = Fraction(1) + sum(p * B.get(i + k, 0) for k, p in sums.items())
+        yield (
+            "Only the reset leads back, so write t[i] = A[i] t[0] + B[i], with A = B = 0 above "
+            f"{self.n}. With p[k] the chance of adding k, work from {self.n} down:"
+        )
+        yield f"A[i] = {reset} + the sum of p[k] A[i + k]"
+        yield "B[i] = 1 + the sum of p[k] B[i + k]"
+        yield "Then t[0] = B[0] / (1 - A[0]), with no matrix to invert."
+        if A[0] < 1:
+            yield {"A": A, "B": B, "A t[0] + B": {i: A[i] * B[0] / (1 - A[0]) + B[i] for i in A}}
+
+    @mg.solver("backward", question="expected_time", explain=coefficients)
     def backward(self, *, exact: bool = False, modulus: int | None = None) -> tuple[object, float]:
         """The backward recurrence, which builds no graph.
 
