@@ -29,7 +29,7 @@ class Adviser:
     def __init__(self, inquiry: Inquiry, policy: PolicyTable) -> None:
         self._play, self._policy = inquiry.play, policy
         self._is_best = "policy" not in inquiry.keywords
-        self._worths = [worth_to(seat, inquiry) for seat in range(max(1, inquiry.chain.seats))]
+        self._worths = [worth_to(seat, inquiry) for seat in range(max(1, inquiry.outline.seats))]
         self._named = {field.name: field for field in policy.fields}
 
     def advice(self, valued: bool) -> Advice:

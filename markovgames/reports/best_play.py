@@ -90,14 +90,14 @@ def _values(inquiry: Inquiry) -> list[Fact]:
 
 def _whose(inquiry: Inquiry) -> str:
     """What the value measures and, if it matters, for whom."""
-    is_personal = inquiry.chain.seats > 1 and played_for(inquiry) == "payoff"
+    is_personal = inquiry.outline.seats > 1 and played_for(inquiry) == "payoff"
     return worth_of_play(inquiry).name + f" for the {seat_name(0)}" * is_personal
 
 
 def _in_plain_words(inquiry: Inquiry) -> Section:
     """Like `value_of_play`, with sentences in place of "objective", "value" and "regret"."""
     worth, values = worth_of_play(inquiry), _values(inquiry)
-    is_shown = worth.is_chance and WINNER in inquiry.chain.measures  # under "Who wins"
+    is_shown = worth.is_chance and WINNER in inquiry.outline.measures  # under "Who wins"
     section = Section(_title(inquiry), _headline(inquiry, values))
     if inquiry.keywords.get("policy") == "random":
         facts = [] if is_shown else values
@@ -137,6 +137,6 @@ def _aims(inquiry: Inquiry) -> list[str]:
     worth = worth_of_play(inquiry)
     best = "highest" if worth.more_is_better else "lowest"
     aim = " ".join([f"the {best} {worth.name}", *phrases.limits(inquiry)])
-    if inquiry.chain.seats > 1:
+    if inquiry.outline.seats > 1:
         return [*fixed, f"The {seat_name(0)} plays for {aim}, and the second against that."]
     return [*fixed, f"Best play aims for {aim}."]

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from markovgames.chains.chain import Chain
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import outcomes, phrases, sections
 from markovgames.reports.data import Fact, Headline, Section
@@ -19,7 +20,7 @@ def endless(effort: Effort) -> Section:
 def course_of_play(inquiry: Inquiry, mean: Fact, effort: Effort) -> list[Section]:
     """The length, the endings and the rewards of play from the start."""
     brief = "modulus" in inquiry.keywords and effort.is_limited  # a contest wants the one number
-    size = None if brief else effort.attempt(lambda: len(inquiry.chain.indices))
+    size = None if brief else effort.attempt(lambda: _moves(inquiry))
     if isinstance(size, int) and inquiry.is_exact and size * EXACT_COST > effort.moves:
         size = Fact("", missing=effort.excuse or "")
     if not isinstance(size, int):
@@ -27,7 +28,7 @@ def course_of_play(inquiry: Inquiry, mean: Fact, effort: Effort) -> list[Section
         facts = [*length.facts, *([replace(size, name="spread, endings")] if size else [])]
         return [replace(length, facts=facts), *sections.rewards(inquiry, effort, detailed=False)]
     # Formulas and residues have no order, and so no quantiles.
-    ordered = not inquiry.chain.formulas and "modulus" not in inquiry.keywords
+    ordered = not inquiry.outline.formulas and "modulus" not in inquiry.keywords
     detailed = ordered and size <= effort.moves
     if mean.value == math.inf:
         return _may_not_end(inquiry, mean, effort, detailed)
@@ -47,6 +48,12 @@ def course_of_play(inquiry: Inquiry, mean: Fact, effort: Effort) -> list[Section
     return [length, *endings, *sections.rewards(inquiry, effort, detailed)]
 
 
+def _moves(inquiry: Inquiry) -> int:
+    """Of the chain that distributions are found on. Play may be small where its game is not."""
+    played = inquiry.explored if inquiry.is_stored else inquiry.played
+    return len((played if isinstance(played, Chain) else inquiry.chain).indices)
+
+
 def _may_not_end(inquiry: Inquiry, mean: Fact, effort: Effort, detailed: bool) -> list[Section]:
     """An infinite mean says little, so add the chance of getting there and how long that takes."""
     goal = phrases.goal(inquiry)
@@ -64,10 +71,8 @@ def _may_not_end(inquiry: Inquiry, mean: Fact, effort: Effort, detailed: bool) -
     facts = [mean, reach]
     found = [Section("Whether it gets there", None if reach.missing else headline, facts=facts)]
     if reach.value and detailed and effort.for_page:
-        lengths, question = (
-            inquiry.distribution("time_distribution", exact=None),
-            phrases.within_question(inquiry),
-        )
+        lengths = inquiry.distribution("time_distribution", exact=None)
+        question = phrases.within_question(inquiry)
         found = [sections.with_chart(found[0], lengths, effort, "", question)]
     if reach.value:
         given = sections.attempted_answer(

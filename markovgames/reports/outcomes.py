@@ -50,7 +50,7 @@ def value_label(measure: str, value: Hashable) -> str:
 
 def measures_in_order(inquiry: Inquiry) -> list[str]:
     """The names of the game's measures, with the winner first."""
-    return sorted(inquiry.chain.measures, key=lambda name: name != WINNER)
+    return sorted(inquiry.outline.measures, key=lambda name: name != WINNER)
 
 
 def is_an_amount(values: Collection[Hashable]) -> bool:
@@ -82,7 +82,7 @@ def _stand_in_measure(inquiry: Inquiry, effort: Effort) -> Callable[[State], int
         return None
     is_for_payoff = inquiry.has_choices and played_for(inquiry) == "payoff"
     return (
-        winner_by_payoff(inquiry.chain)
+        winner_by_payoff(inquiry.outline)
         if is_for_payoff and worth_of_play(inquiry).more_is_better
         else None
     )
@@ -179,7 +179,7 @@ class _Outcomes:
 
     def _names(self, keys: list[Hashable]) -> dict[Hashable, str]:
         if self.chances.by == WINNER and self.effort.for_page:
-            return winner_names(self.inquiry.chain, keys)
+            return winner_names(self.inquiry.outline, keys)
         return {key: value_label(self.chances.by, key) for key in keys}
 
     def _shares(self, most: float) -> list[Fact]:

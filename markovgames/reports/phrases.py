@@ -30,7 +30,7 @@ def _unit(inquiry: Inquiry) -> str:
     if own := wording.own_time_unit(inquiry.model):
         return own
     if inquiry.is_explored:
-        chain = inquiry.chain
+        chain = inquiry.outline
         timed = chain.duration is not None and not np.isin(chain.duration.floats, (0, 1)).all()
         if chain.continuous or timed:
             return "time unit"

@@ -58,7 +58,7 @@ def length(
     shortest = attempted(
         "shortest", effort, lambda: Fact("", lengths.shortest(), f"no {game} can be shorter")
     )
-    shortest_if_any = [] if inquiry.chain.continuous else [shortest]
+    shortest_if_any = [] if inquiry.outline.continuous else [shortest]
     facts = _without_repeated_reasons([mean, std, *shortest_if_any, *quantiles])
     return replace(section, facts=facts)
 
@@ -121,7 +121,7 @@ def rewards(inquiry: Inquiry, effort: Effort, detailed: bool) -> Iterator[Sectio
         mean = Fact.of(f"expected {wording.words(name)}", inquiry.number("expected_reward"))
         yield _reward(inquiry, name, mean, effort, detailed)
     elif detailed:
-        for name in [*{**inquiry.chain.rewards, **inquiry.chain.state_rewards}][:MOST_REWARDS]:
+        for name in inquiry.rewards[:MOST_REWARDS]:
             mean = attempted_answer(
                 f"expected {wording.words(name)}", inquiry, effort, "expected_reward", reward=name
             )

@@ -34,9 +34,7 @@ def _by_chance(inquiry: Inquiry, effort: Effort) -> list[Section]:
     result = inquiry.number("expected_time")
     if not inquiry.is_explored or inquiry.has_start:
         course = course_of_play(inquiry, Fact.of("expected length", result), effort)
-        if "discount" in inquiry.keywords and not (
-            inquiry.chain.rewards or inquiry.chain.state_rewards
-        ):
+        if "discount" in inquiry.keywords and not inquiry.rewards:
             raise MarkovGamesError("a discount applies to rewards and choices, and there are none")
         return [*within_horizon(inquiry), *course]
     if not inquiry.chain.terminal.any() and "target" not in inquiry.keywords:
@@ -61,7 +59,7 @@ def _with_choices(inquiry: Inquiry, effort: Effort) -> list[Section]:
         _said_of(each, phrases.manner(inquiry))
         for each in course_of_play(inquiry, replace(mean, solver=""), effort)
     ]
-    if not inquiry.chain.measures and played_for(inquiry) != "payoff":
+    if not inquiry.outline.measures and played_for(inquiry) != "payoff":
         course = _with_endings_folded(course)
     leading = [each for each in course if each.shares and each.headline]
     if any(each.title != outcomes.ENDINGS for each in leading) and not phrases.limits(inquiry):
@@ -98,7 +96,7 @@ def _own_words(inquiry: Inquiry) -> list[Section]:
 
 
 def _graph(inquiry: Inquiry, effort: Effort) -> list[Section]:
-    if not effort.for_page or not inquiry.is_explored:
+    if not (effort.for_page and inquiry.is_explored and inquiry.is_stored):
         return []
     chain = inquiry.chain
     states, moves = wording.count(len(chain), "state"), wording.count(len(chain.indices), "move")
@@ -123,7 +121,7 @@ def _solvers(inquiry: Inquiry, effort: Effort) -> list[Section]:
         return []
     if inquiry.keywords.keys() & _NOT_COMPARABLE:
         return []
-    if len(inquiry.chain.indices) > effort.compared_moves:
+    if not inquiry.is_stored or len(inquiry.chain.indices) > effort.compared_moves:
         return [Section("", note=f"The comparison of solvers is {effort.excuse}.")]
     comparison = effort.attempt(inquiry.compare)
     if isinstance(comparison, Fact):

@@ -12,6 +12,7 @@ from markovgames.questions.endings import WINNER
 from markovgames.questions.play.optimal import Play
 from markovgames.reports import phrases, wording
 from markovgames.reports.seats import endings_by_winner
+from markovgames.rules.game import Game
 
 
 class Worth(NamedTuple):
@@ -34,9 +35,9 @@ def played_for(inquiry: Inquiry) -> str:
 
 def worth_of_play(inquiry: Inquiry) -> Worth:
     """For the first player or, where each has a payoff of their own, for any."""
-    chain, play = inquiry.chain, inquiry.play
+    chain, play = inquiry.outline, inquiry.play
     if not isinstance(play, Play):
-        wins = all(_pays_only(each, chain, 0, 1) for each in chain.seat_payoffs)
+        wins = all(_pays_only(each, inquiry, 0, 1) for each in chain.seat_payoffs)
         return Worth("chance of a win" if wins else "average payoff", wins)
     name, more = played_for(inquiry), play.objective.startswith("maximize")
     if name == "probability":
@@ -45,13 +46,13 @@ def worth_of_play(inquiry: Inquiry) -> Worth:
         return Worth(f"average number of {phrases.time_unit(inquiry)} to go", False, more)
     if name != "payoff":
         return Worth(f"average {wording.words(name)} to come", False, more)
-    wins = more and _pays_only(chain.payoff, chain, 0, 1) and "discount" not in inquiry.keywords
+    wins = more and _pays_only(chain.payoff, inquiry, 0, 1) and "discount" not in inquiry.keywords
     return Worth("chance of a win" if wins else "average payoff", wins, more)
 
 
 def worth_to(seat: int, inquiry: Inquiry) -> Worth:
     """As the player in this seat sees it, so that their best choice has the best worth."""
-    first, chain = worth_of_play(inquiry), inquiry.chain
+    first, chain = worth_of_play(inquiry), inquiry.outline
     if seat == 0 or inquiry.is_equilibrium:
         return first
     name = played_for(inquiry)
@@ -64,13 +65,15 @@ def worth_to(seat: int, inquiry: Inquiry) -> Worth:
         is_decided = not is_cut_short and not _has_draws(chain)
         return Worth(first.name if is_decided else "chance of not losing", True, shared=1)
     are_shares = (
-        name == "payoff" and not is_cut_short and _pays_only(chain.payoff, chain, 0, 0.5, 1)
+        name == "payoff" and not is_cut_short and _pays_only(chain.payoff, inquiry, 0, 0.5, 1)
     )
     return first._replace(shared=int(are_shares))
 
 
-def _pays_only(payoffs: Numbers | None, chain: Chain, *amounts: float) -> bool:
-    return payoffs is not None and bool(np.isin(payoffs.floats[chain.terminal], amounts).all())
+def _pays_only(payoffs: Numbers | None, inquiry: Inquiry, *amounts: float) -> bool:
+    if payoffs is None or isinstance(inquiry.explored, Game):  # whose endings are not all known
+        return False
+    return bool(np.isin(payoffs.floats[inquiry.outline.terminal], amounts).all())
 
 
 def _has_draws(chain: Chain) -> bool:

@@ -44,7 +44,7 @@ def test_a_chain_without_a_start_gets_a_table():
 def test_what_is_too_large_is_left_out_with_a_word():
     with mg.limits(max_states=1000):
         text = shown(mg.report("zoj3329", n=100_000))
-    assert "2.90 × 10²¹ turns" in text and "left out" in text
+    assert "2.90 × 10²¹ rolls" in text and "left out" in text
 
 
 def test_the_page_opens_on_a_setting_that_has_an_answer():
@@ -181,3 +181,43 @@ def test_three_players_without_a_measure_each_get_their_value():
     text = shown(mg.report(Gift()))
     for seat, value in {"first": 2, "second": 1.5, "third": 3}.items():
         assert f"{seat} player {value} average payoff" in text
+
+
+def test_a_file_with_choices_and_no_objective_asks_for_one(run):
+    rows = ["from,action,to,probability,cost", "home,bus,work,1,6", "home,wait,home,1,1"]
+    Path("trip.csv").write_text("\n".join(rows))
+    for start in ("", "--start home"):
+        refused = run(f"report trip.csv -o trip.html {start}")
+        assert refused.exit_code == 2 and "--minimize" in refused.stderr
+        assert not Path("trip.html").exists()
+    assert "home 6 bus" in shown(mg.report("trip.csv", minimize="cost"))
+
+
+@pytest.mark.parametrize(
+    ("winners", "names"),
+    [
+        (None, "first player 75% second player 25%"),
+        ((1, 2), "first player 75% second player 25%"),
+        (("knight", "dragon"), "dragon (second player) 25% knight (first player) 75%"),
+    ],
+)
+def test_winners_are_named_by_their_seats_however_the_rules_name_them(winners, names):
+    class Joust(mg.Game):
+        start = "charge"
+
+        def is_over(self, state):
+            return state != "charge"
+
+        def step(self, state):
+            return mg.Choice(1, {"duck": {"hit": "3/4", "miss": "1/4"}, "stand": "hit"})
+
+        def payoff(self, state):
+            return int(state == "hit")
+
+        if winners:
+
+            @mg.measure
+            def winner(self, state):
+                return winners[state != "hit"]
+
+    assert f"Who wins {names}" in shown(mg.report(Joust))
