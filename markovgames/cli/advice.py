@@ -126,7 +126,8 @@ class Advice:
     def _print_mixes(self) -> None:
         """Each player's mix, and what each of their actions is worth against the other's."""
         play = self.inquiry.play
-        mixes, worths = play.policy[self._key], play.action_values(self._key)
+        mixes = play.policy[self._key]
+        worths: Mapping[State, Number] = play.action_values(self._key)
         click.echo(f"In {self._place}, both players choose at once.")
         for seat, (own, other) in enumerate([mixes, mixes[::-1]]):
             rows = []

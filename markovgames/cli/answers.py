@@ -52,10 +52,11 @@ def print_each_state(columns: Mapping[str, Any], form: Form) -> None:
         click.echo(output.as_csv(["state", *cells], zip(states, *cells.values())), nl=False)
         return
     keys = output.keys(states)
-    record: dict[str, Any] = {name: dict(zip(keys, cells[name])) for name in cells}
+    actions = cells.pop("action", None)
+    record: dict[str, object] = {name: dict(zip(keys, cells[name])) for name in cells}
     record |= {"error_bound": first.worst_error_bound, "solver": first.solver}
-    if "action" in record:
-        record["policy"] = {k: v for k, v in record.pop("action").items() if v is not None}
+    if actions:
+        record["policy"] = {key: each for key, each in zip(keys, actions) if each is not None}
     output.print_json(record)
 
 

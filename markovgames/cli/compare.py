@@ -53,10 +53,11 @@ def command(
     comparison = compare_solvers(request, explored, question, *objective, simulate)
     if as_json:
         rows = {name: asdict(row) for name, row in comparison.rows.items()}
-        output.print_json(
-            {"question": comparison.question, "agree": comparison.agree, "rows": rows}
-        )
+        asked = {"question": comparison.question, "target": comparison.target}
+        output.print_json(asked | {"agree": comparison.agree, "rows": rows})
     else:
+        if comparison.target and not target:  # one that the game's own solver declares
+            click.echo(f"{comparison.question}, with the target {printable(comparison.target)}\n")
         table = solver_table(comparison)
         output.table(table.rows, table.header)
         click.echo("\n" + "\n".join(map(printable, conclusions(comparison))))

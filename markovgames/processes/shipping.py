@@ -10,7 +10,7 @@ import pickle
 import sys
 import sysconfig
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -130,7 +130,7 @@ class _Pickler(cloudpickle.Pickler):
         if type(value) is functools.cached_property:
             return _cached_property, (value.func, value.attrname)
         if type(value) is CACHED_FUNCTION and not is_library(value.__module__):
-            return _cached_function, (value.__wrapped__, value.cache_parameters())
+            return _cached_function, (value.__wrapped__, *value.cache_parameters().values())
         if type(value) is CodeType:  # with its file's name, for errors to point to
             return marshal.loads, (marshal.dumps(value),)
         if value is dataclasses.MISSING:
@@ -159,5 +159,5 @@ def _cached_property(function: Callable[..., object], name: str) -> object:
     return made
 
 
-def _cached_function(function: Callable[..., object], settings: Mapping[str, Any]) -> object:
-    return functools.lru_cache(**settings)(function)
+def _cached_function(function: Callable[..., object], maxsize: int | None, typed: bool) -> object:
+    return functools.lru_cache(maxsize, typed)(function)

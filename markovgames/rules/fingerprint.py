@@ -104,14 +104,17 @@ class _Digest:
             if not self._by_name(module.__name__):
                 yield from self._named(vars(module), names, {module.__name__})
 
-    def _named(self, space: Mapping[str, Any], names: list[str], seen: set[str]) -> Iterator[str]:
+    def _named(
+        self, space: Mapping[str, object], names: list[str], seen: set[str]
+    ) -> Iterator[str]:
         """The values of these names, and their attributes of these names if they are modules."""
         for name in names:
             if name in space and name not in ("__name__", "__file__"):
                 value = space[name]
                 yield name + self.of(value)
-                own = isinstance(value, types.ModuleType) and not self._by_name(value.__name__)
-                if own and value.__name__ not in seen:
+                if not isinstance(value, types.ModuleType) or self._by_name(value.__name__):
+                    continue
+                if value.__name__ not in seen:
                     yield from self._named(vars(value), names, seen | {value.__name__})
 
     def _class(self, kind: type) -> Iterator[str]:
@@ -152,7 +155,9 @@ def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _with_inner(constant)
 
 
-def _imported(codes: Iterable[types.CodeType], space: dict[str, Any]) -> Iterator[types.ModuleType]:
+def _imported(
+    codes: Iterable[types.CodeType], space: dict[str, object]
+) -> Iterator[types.ModuleType]:
     """The modules that a function's own `import` statements give, as far as they work."""
     for code in codes:
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]

@@ -14,16 +14,16 @@ from markovgames.errors import printable
 from markovgames.processes import cores
 from markovgames.processes.pool import Pool
 from markovgames.processes.shipping import CannotShip, Shipment
-from markovgames.sweeps.job import Job, Outcome, Parameters
+from markovgames.sweeps.job import Job, Outcome, Parameters, T
 
 # Numbered outcomes, and None a few times a second while none is ready, to keep progress showing.
-Outcomes: TypeAlias = Generator[tuple[int, Outcome] | None, None, None]
+Outcomes: TypeAlias = Generator[tuple[int, Outcome[T]] | None, None, None]
 IN_FLIGHT = 4096  # points submitted and not yet finished
 
 
 def outcomes(
-    job: Job, points: Mapping[int, Parameters], executor: Executor | None, workers: int | None
-) -> Outcomes:
+    job: Job[T], points: Mapping[int, Parameters], executor: Executor | None, workers: int | None
+) -> Outcomes[T]:
     """The outcome of each numbered point, as it finishes. Closing this cancels the rest."""
     if workers == 0 or not points:
         yield from ((number, job.solve(point)) for number, point in points.items())
@@ -40,12 +40,12 @@ def outcomes(
         yield from _on_executor(job, points, executor)
 
 
-def _on_executor(job: Job, points: Mapping[int, Parameters], executor: Executor) -> Outcomes:
+def _on_executor(job: Job[T], points: Mapping[int, Parameters], executor: Executor) -> Outcomes[T]:
     """A dying worker may take innocent points with it, so what was lost is tried again, singly."""
     is_here = type(executor) is ThreadPoolExecutor
     shipment = None if is_here else Shipment(job.solve, job.game.__module__)
 
-    def submit(point: Parameters) -> Future[Outcome]:
+    def submit(point: Parameters) -> Future[Outcome[T]]:
         return shipment.submit(executor, point) if shipment else executor.submit(job.solve, point)
 
     lost: dict[int, Exception] = {}
@@ -67,13 +67,13 @@ def _on_executor(job: Job, points: Mapping[int, Parameters], executor: Executor)
 
 
 def _submitted(
-    submit: Callable[[Parameters], Future[Outcome]],
+    submit: Callable[[Parameters], Future[Outcome[T]]],
     points: Mapping[int, Parameters],
     lost: dict[int, Exception],
-) -> Outcomes:
+) -> Outcomes[T]:
     waiting = iter(points.items())
-    running: dict[Future[Outcome], int] = {}
-    finished: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+    running: dict[Future[Outcome[T]], int] = {}
+    finished: queue.SimpleQueue[Future[Outcome[T]]] = queue.SimpleQueue()
     try:
         while (batch := list(islice(waiting, IN_FLIGHT - len(running)))) or running:
             for number, point in batch:

@@ -8,7 +8,7 @@ import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from markovgames.dice import Die
 from markovgames.errors import LimitError, MarkovGamesError, show
@@ -16,6 +16,7 @@ from markovgames.plugins.parameters import is_collection, parameters, parse, req
 from markovgames.rules.game import Game
 from markovgames.sweeps.job import Parameters
 
+T = TypeVar("T")
 Grid: TypeAlias = Mapping[str, object] | Iterable[Parameters]
 MAX_POINTS = 1_000_000
 
@@ -46,7 +47,7 @@ def _require_size(count: int) -> None:
         raise LimitError(f"a sweep can have at most {MAX_POINTS:,} points")
 
 
-def _listed(values: Iterable[object]) -> list[Any]:
+def _listed(values: Iterable[T]) -> list[T]:
     listed = list(itertools.islice(values, MAX_POINTS + 1))
     _require_size(len(listed))
     return listed
@@ -81,7 +82,7 @@ def parse_grid(game: type[Game], words: Sequence[str]) -> dict[str, list[object]
     return grid
 
 
-def alternatives(kind: object) -> list[Any]:
+def alternatives(kind: object) -> list[object]:
     """The types that an annotation allows, other than None."""
     union = typing.get_origin(kind) in (typing.Union, types.UnionType)
     return [each for each in (typing.get_args(kind) if union else [kind]) if each is not type(None)]

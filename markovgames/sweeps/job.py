@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError
@@ -14,14 +14,15 @@ from markovgames.rules.blame import blame, blaming
 from markovgames.rules.game import Game
 from markovgames.sweeps.provenance import contents, files_read
 
+T = TypeVar("T")
 Parameters: TypeAlias = Mapping[str, object]
 Caught: TypeAlias = tuple[type[Warning], str]  # a warning's category and message
 
 
-class Outcome(NamedTuple):
+class Outcome(NamedTuple, Generic[T]):
     """What a worker sends back: what the job's function returned, or else why it failed."""
 
-    value: Any = None
+    value: T | None = None
     error: str | None = None
     warnings: tuple[Caught, ...] = ()
     files: tuple[tuple[str, str], ...] = ()  # that it read, each with a digest
@@ -37,23 +38,23 @@ def make_game(kind: type[Game], fixed: Parameters, point: Parameters) -> Game:
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Generic[T]):
     """All that the points of a sweep share."""
 
     game: type[Game]
     fixed: Parameters  # those that the grid leaves alone
-    function: Callable[[Game], object]
+    function: Callable[[Game], T]
     limits: budget.Limits
     notes_files: bool = False  # whether outcomes list the files that were read
 
-    def solve(self, point: Parameters) -> Outcome:
+    def solve(self, point: Parameters) -> Outcome[T]:
         if not self.notes_files:
             return self._with_warnings(point)
         with files_read() as names:
             outcome = self._with_warnings(point)
         return outcome._replace(files=tuple(contents(sorted(names))))
 
-    def _with_warnings(self, point: Parameters) -> Outcome:
+    def _with_warnings(self, point: Parameters) -> Outcome[T]:
         """They are for the sweep to give with the point's name. Python catches them for
         all threads at once, so in any but the main one they are given as they come."""
         if threading.current_thread() is not threading.main_thread():
@@ -63,7 +64,7 @@ class Job:
         found = ((each.category, str(each.message)) for each in caught)
         return outcome._replace(warnings=tuple(dict.fromkeys(found)))
 
-    def _outcome(self, point: Parameters) -> Outcome:
+    def _outcome(self, point: Parameters) -> Outcome[T]:
         try:
             with budget.limits(**dataclasses.asdict(self.limits)):
                 return Outcome(self.function(make_game(self.game, self.fixed, point)))

@@ -66,7 +66,7 @@ class Journal:
             self._read()
             self.provenance.recall()
 
-    def add(self, number: int, outcome: Outcome) -> None:
+    def add(self, number: int, outcome: Outcome[Row]) -> None:
         """Record a point. If it brings new numbers, the whole file gets their columns."""
         cells = dict(zip(self._parameters, map(write, self.points[number].values())))
         cells["error"] = " ".join((outcome.error or "").split())

@@ -32,7 +32,7 @@ class Point:
     ({'kinds': 2}, 3.0, 'expected_time')
     """
 
-    parameters: Mapping[str, Any]
+    parameters: Mapping[str, object]
     result: Any = None
     error: str | None = None
     question: str = ""

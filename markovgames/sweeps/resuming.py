@@ -18,12 +18,12 @@ from markovgames.rules.game import Game
 from markovgames.sweeps.job import Outcome, Parameters, name_of
 from markovgames.sweeps.journal import REMEDY, Journal, Line, key_of
 
-Solve = Callable[[Mapping[int, Parameters]], Generator[tuple[int, Outcome], None, None]]
+Solve = Callable[[Mapping[int, Parameters]], Generator[tuple[int, Outcome[Row]], None, None]]
 SAMPLED_SHARE, MOST_SAMPLED = 1 / 20, 5  # of the rows whose stamp is current
 TOLERANCE = 1e-9  # relative, for floats that state no bound
 
 
-def resume(journal: Journal, game: type[Game], solve: Solve) -> dict[int, Outcome]:
+def resume(journal: Journal, game: type[Game], solve: Solve) -> dict[int, Outcome[Row]]:
     """The outcomes that the file has for its grid, by the number of the point.
 
     Raises:
@@ -80,8 +80,10 @@ def _texts(point: Parameters) -> tuple[str, ...]:
     return tuple(printable(write(value)) for value in point.values())
 
 
-def _compare(journal: Journal, line: Line, point: Parameters, new: Outcome, solve: Solve) -> None:
-    if new.error:
+def _compare(
+    journal: Journal, line: Line, point: Parameters, new: Outcome[Row], solve: Solve
+) -> None:
+    if new.value is None:
         raise _refusal(journal, f": at {name_of(point)} the game now fails, as {new.error}")
     if (difference := _difference(journal.row_in(line), new.value)) is None:
         return
@@ -120,7 +122,7 @@ def _refusal(journal: Journal, evidence: str = "") -> MarkovGamesError:
     )
 
 
-def _finished(journal: Journal) -> dict[int, Outcome]:
+def _finished(journal: Journal) -> dict[int, Outcome[Row]]:
     """Rows of the grid that failed, or whose value could not be read back, are dropped."""
     done = {}
     for number, key in enumerate(journal.keys):

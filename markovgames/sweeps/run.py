@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator,
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError, show
@@ -23,7 +22,7 @@ from markovgames.sweeps import resuming
 from markovgames.sweeps.asking import Asked, Asking
 from markovgames.sweeps.executors import outcomes
 from markovgames.sweeps.grid import Grid, points_of
-from markovgames.sweeps.job import Caught, Job, Outcome, Parameters, name_of
+from markovgames.sweeps.job import Caught, Job, Outcome, Parameters, T, name_of
 from markovgames.sweeps.journal import Journal
 from markovgames.sweeps.provenance import Provenance
 from markovgames.sweeps.records import Point, Sweep
@@ -97,7 +96,7 @@ def run_sweep(
             "resume (--resume) needs csv (--csv), and excludes overwrite (--force)"
         )
     solve = partial(_finishing, job, executor, workers)
-    journal, done = None, dict[int, Outcome]()
+    journal, done = None, dict[int, Outcome[Row]]()
     try:
         if csv is not None:
             settings = {**{f"parameter {k}": v for k, v in fixed.items()}, **asking.options}
@@ -128,9 +127,9 @@ def _row(asking: Asking, game: Game) -> Row:
 def map_points(
     game: str | type[Game] | Game,
     grid: Grid,
-    function: Callable[[Game], object],
+    function: Callable[[Game], T],
     workers: int | None = None,
-) -> list[tuple[Parameters, Any, str | None]]:
+) -> list[tuple[Parameters, T | None, str | None]]:
     """As `sweep`, for a function of the game that returns anything that can be pickled.
 
     Returns:
@@ -157,12 +156,12 @@ def class_of(game: str | type[Game] | Game) -> type[Game]:
 
 
 def _finishing(
-    job: Job,
+    job: Job[T],
     executor: Executor | None,
     workers: int | None,
     description: str,
     points: Mapping[int, Parameters],
-) -> Generator[tuple[int, Outcome], None, None]:
+) -> Generator[tuple[int, Outcome[T]], None, None]:
     """The outcome of each numbered point as it finishes, under a progress bar."""
     running, finished = outcomes(job, points, executor, workers), 0
     with Progress(description, len(points)) as progress, contextlib.closing(running):
@@ -174,24 +173,25 @@ def _finishing(
 
 
 def _doubts_settled(
-    finishing: Iterable[tuple[int, Outcome]], done: Mapping[int, Outcome]
-) -> Iterator[tuple[int, Outcome]]:
+    finishing: Iterable[tuple[int, Outcome[Row]]], done: Mapping[int, Outcome[Row]]
+) -> Iterator[tuple[int, Outcome[Row]]]:
     """Holds back the rows with a column that may be misspelt, and fails them if it is 0 at every
     point. The caller keeps `done` up to date."""
     doubted = {}
     for number, outcome in finishing:
         if outcome.value and outcome.value.doubts:
-            doubted[number] = outcome
+            doubted[number] = outcome.value.doubts, outcome
         else:
             yield number, outcome
-    rows = [each.value for each in (*done.values(), *doubted.values()) if doubted and each.value]
+    found = [*done.values(), *(outcome for _, outcome in doubted.values())]
+    rows = [each.value for each in found if doubted and each.value]
     seen = {name for row in rows for name, result in row.results.items() if result.value}
-    for number, outcome in doubted.items():
-        errors = [doubt for name, doubt in outcome.value.doubts.items() if name not in seen]
+    for number, (doubts, outcome) in doubted.items():
+        errors = [doubt for name, doubt in doubts.items() if name not in seen]
         yield number, outcome._replace(value=None, error=errors[0]) if errors else outcome
 
 
-def _warn(points: Sequence[Parameters], done: dict[int, Outcome]) -> None:
+def _warn(points: Sequence[Parameters], done: dict[int, Outcome[T]]) -> None:
     """Give each different warning once, with the first point that had it."""
     where = defaultdict[Caught, list[Parameters]](list)
     for number in sorted(done):
@@ -203,7 +203,7 @@ def _warn(points: Sequence[Parameters], done: dict[int, Outcome]) -> None:
         warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=4)
 
 
-def _records(points: Sequence[Parameters], done: dict[int, Outcome]) -> Sweep:
+def _records(points: Sequence[Parameters], done: dict[int, Outcome[Row]]) -> Sweep:
     records = Sweep()
     for number, outcome in sorted(done.items()):
         if row := outcome.value:

@@ -131,7 +131,9 @@ def tune_with(
         return trials.tuning(_real_value(trials, low, high))
 
 
-def _range(name: str, types: list[type], between: Sequence[Number]) -> tuple[Number, Number, bool]:
+def _range(
+    name: str, types: list[object], between: Sequence[Number]
+) -> tuple[Number, Number, bool]:
     """The ends of the range in order, and whether the parameter takes whole numbers only."""
     if isinstance(between, range) and between:
         between = between[0], between[-1]

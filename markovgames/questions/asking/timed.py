@@ -1,7 +1,5 @@
 """Questions about play within a horizon, whose chain has the states `(state, time_left)`."""
 
-from typing import Any
-
 from markovgames.chains.chain import Chain, State
 from markovgames.questions.play.unrolling import OUT_OF_TIME, TimedStates, without_clock
 from markovgames.questions.posing.query import Query
@@ -10,8 +8,8 @@ from markovgames.rules.states import own_state
 
 
 def for_timed_chain(
-    timed: Chain, question: Question, keywords: dict[str, Any], query: Query
-) -> dict[str, Any]:
+    timed: Chain, question: Question, keywords: dict[str, object], query: Query
+) -> dict[str, object]:
     """Keywords that speak of the game's own states, in terms of the timed chain.
 
     `query` has their target, states to avoid and given states on the game's own chain.
@@ -27,7 +25,7 @@ def for_timed_chain(
             keywords[name] = timed.states.repeated(mask[: len(query.original)])
 
     by = keywords.get("by")
-    if "by" in question.takes and not isinstance(by, str):  # the chain has the named measures
+    if "by" in question.takes and (by is None or callable(by)):  # the chain has the named measures
 
         def whatever_the_time(pair: State) -> object:
             return without_clock(by or own_state, OUT_OF_TIME, pair)
