@@ -19,7 +19,6 @@ class Fact:
     value: object = None  # a number, a formula or text
     meaning: str = ""  # for a reader who does not know the name
     is_chance: bool = False
-    unit: str = ""  # for the terminal, which shows no meaning
     is_rest: bool = False  # whether a share is what the others leave, such as "never ends"
     error_bound: float | None = None  # relative
     absolute_error_bound: float | None = None

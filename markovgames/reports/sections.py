@@ -40,8 +40,6 @@ def length(
     if not mean.missing:
         headline = Headline(lead, phrases.duration(mean, inquiry), after, mean)
     mean = replace(mean, meaning=f"the average over many {game}s, in {unit}")
-    if wording.own_time_unit(inquiry.model):
-        mean = replace(mean, unit=unit)
     section = Section("How long it lasts", headline, facts=[mean])
     if not detailed:
         return section

@@ -26,7 +26,13 @@ def survey(inquiry: Inquiry, effort: Effort) -> list[Section]:
     found = _with_choices(inquiry, effort) if inquiry.has_choices else _by_chance(inquiry, effort)
     has_length = all(each.headline != NEVER_ENDS for each in found)
     solvers = _solvers(inquiry, effort) if has_length else []
-    parts = [*found, *_own_words(inquiry), *_graph(inquiry, effort), *solvers]
+    parts = [
+        *found,
+        *_unit(inquiry, effort),
+        *_own_words(inquiry),
+        *_graph(inquiry, effort),
+        *solvers,
+    ]
     return sorted(parts, key=lambda each: not each.title)  # words on what is left out go last
 
 
@@ -85,6 +91,13 @@ def _said_of(section: Section, how: str) -> Section:
         return section
     after = ", ".join(filter(None, [section.headline.after, how]))
     return replace(section, headline=section.headline._replace(after=after))
+
+
+def _unit(inquiry: Inquiry, effort: Effort) -> list[Section]:
+    """The terminal's figures are bare, where a page has them in sentences."""
+    if effort.for_page or not wording.own_time_unit(inquiry.model):
+        return []
+    return [Section("", note=f"Lengths are in {phrases.time_unit(inquiry)}.")]
 
 
 def _own_words(inquiry: Inquiry) -> list[Section]:

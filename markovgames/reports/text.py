@@ -34,17 +34,17 @@ def fact_text(fact: Fact) -> str:
     """A fact's value, with no more digits than its bound supports."""
     if fact.missing:
         return fact.missing
-    value, unit = fact.value, f" {fact.unit}".rstrip()
+    value = fact.value
     digits = wording.supported_digits(
         fact.error_bound, MAIN_DIGITS if fact.solver else OTHER_DIGITS
     )
     if fact.solver:
-        return f"{wording.number(value, digits)}{unit}  ({'; '.join(_remarks(fact))})"
+        return f"{wording.number(value, digits)}  ({'; '.join(_remarks(fact))})"
     if fact.is_chance:
         return wording.chance(value, digits)
     if isinstance(value, int) and value > LONGEST_WHOLE_NUMBER and fact.error_bound != 0:
         value = wording.as_float(value) or value
-    return wording.number(value, digits) + unit
+    return wording.number(value, digits)
 
 
 def _remarks(fact: Fact) -> Iterator[str]:
