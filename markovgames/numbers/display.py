@@ -67,7 +67,7 @@ def latex_array(header: Sequence[str], rows: Iterable[Sequence[Number]]) -> str:
         )
         for row in [header, *rows]
     ]
-    head, body = lines[0], " \\\\[1ex]\n".join(lines[1:])
+    head, body = lines[0], " \\\\[.5ex]\n".join(lines[1:])
     columns = "l|" + "c" * (len(header) - 1)
     return f"\\begin{{array}}{{{columns}}}\n{head} \\\\ \\hline\n{body}\n\\end{{array}}"
 

@@ -1,5 +1,6 @@
 """`Answers`: a question's `Values`, read a state at a time in the form that users get."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -12,7 +13,7 @@ from markovgames.arrays import Indices, Reals, Vector, objects
 from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
 from markovgames.numbers import Number
-from markovgames.numbers.arithmetic import Arithmetic, Wide
+from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Wide
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, TINY, UNIT
 from markovgames.numbers.retry import Inconclusive, Retry
 from markovgames.numbers.values import INFINITE, UNDEFINED, Values
@@ -20,6 +21,7 @@ from markovgames.questions.posing.query import Query
 from markovgames.solvers.linear import bounds
 
 Solve: TypeAlias = Callable[[Query, Arithmetic], Values]  # what each question has to provide
+FEW = 100  # states, which are as quick to retry one by one
 
 
 class Estimate(NamedTuple):
@@ -97,6 +99,11 @@ class Answers(Retry[Values]):
             exact = objects([self._or_nan(state, dtype) for state in states.tolist()])
             return exact if dtype is None else exact.astype(dtype)
         x = self.floats()[states]
+        missing = np.flatnonzero(np.isnan(x))
+        if len(missing) > FEW and (wide := self._wide_values()):
+            x[missing] = _with_special(
+                self._rounded(wide.x[states[missing]]), wide, states[missing]
+            )
         for i in np.flatnonzero(np.isnan(x)).tolist():
             x[i] = self._or_nan(states[i], float)
         return x
@@ -104,12 +111,24 @@ class Answers(Retry[Values]):
     def floats(self) -> Reals:
         """Every answer that needs no retry, as a float, and NaN for the others."""
         values = self.work
+        if values is None and (wide := self._wide_values()):
+            return _with_special(self._rounded(wide.x), wide)
         if values is None or values.x.dtype == object:
             return np.array([self._or_nan(state, float) for state in range(len(self.names))])
         x = values.x if values.lost is None else np.where(values.lost, math.nan, values.x)
-        if values.special is None:
-            return x
-        return np.choose(values.special, [x, math.inf, -math.inf, math.nan])
+        return _with_special(x, values)
+
+    def _wide_values(self) -> Values | None:
+        """The retry of floats, if it settles every state. Reading it whole is far quicker."""
+        with contextlib.suppress(FloatRangeError):
+            wide = self.wider.work if self.arithmetic is FLOATS else None
+            return wide if wide and wide.lost is None and wide.x.dtype == object else None
+        return None
+
+    def _rounded(self, decimals: Vector) -> Reals:
+        """With NaN for those that no float can hold."""
+        x = decimals.astype(float)
+        return np.where((decimals == 0) | (abs(x) >= SMALLEST_NORMAL) & np.isfinite(x), x, math.nan)
 
     def worst_bound(self) -> float:
         """A relative error bound that holds for every state that has an answer."""
@@ -117,14 +136,19 @@ class Answers(Retry[Values]):
             return 0.0
         values = self.work
         if values is None or values.x.dtype == object:
-            return max(map(self._bound_or_0, range(len(self.names))), default=0.0)
+            return self._worst_of(range(len(self.names)))
         bound = values.bound
         if values.scale is not None:
             used = (values.scale > 0) & np.isfinite(self.floats())
             with np.errstate(all="ignore"):
                 errors = values.bound * values.scale[used] / abs(values.x[used])
             bound = bounds.relative(1.0, float(errors.max(initial=0)))
-        return max([bound, *map(self._bound_or_0, self._retried(values))])
+        return max(bound, self._worst_of(self._retried(values)))
+
+    def _worst_of(self, states: Sequence[int]) -> float:
+        if len(states) > FEW and (wide := self._wide_values()) and wide.scale is None:
+            return wide.bound + UNIT
+        return max(map(self._bound_or_0, states), default=0.0)
 
     def _retried(self, values: Values) -> list[int]:
         """The states that a wider arithmetic answers for."""
@@ -144,6 +168,12 @@ class Answers(Retry[Values]):
             return math.nan
 
 
+def _with_special(x: Reals, values: Values, states: Indices | slice = slice(None)) -> Reals:
+    if values.special is None:
+        return x
+    return np.choose(values.special[states], [x, math.inf, -math.inf, math.nan])
+
+
 class Entries(Answers):
     """Answers in which a number below the range of floats reads as the smallest positive one."""
 
@@ -160,6 +190,10 @@ class Entries(Answers):
         if values.lost is None:
             return []
         return np.flatnonzero(values.lost & ~(values.x + values.underflow < SAFE_MIN)).tolist()
+
+    def _rounded(self, decimals: Vector) -> Reals:
+        x = np.where(decimals == 0, 0.0, np.maximum(decimals.astype(float), TINY))
+        return np.where(x < math.inf, x, math.nan)
 
     def _below_range(self, state: int) -> float | None:
         try:

@@ -23,6 +23,7 @@ from markovgames.questions.answers import Answers, Entries, Solve
 from markovgames.questions.display import series
 from markovgames.questions.posing.query import Query
 from markovgames.rules.blame import blame
+from markovgames.rules.identity import require_equality
 from markovgames.rules.states import own_state, states_at
 from markovgames.solvers.linear import bounds
 
@@ -55,6 +56,7 @@ def by_state(
 def measure_of(chain: Chain, by: Measure) -> Callable[[State], Hashable]:
     """The function that `by=` names."""
     if callable(by):
+        require_equality(by, chain.states, "by")
         return by
     if not isinstance(by, str):
         raise MarkovGamesError(f"by must be a measure's name or a function, not {show(by)}")

@@ -103,3 +103,24 @@ def test_where_is_a_value():
     named = where(winner="A", lead=[1, 2])
     assert pickle.loads(pickle.dumps(named)) == named
     assert repr(named) == "where(winner='A', lead=[1, 2])"
+
+
+WRECK = ("sunk", 0)
+
+
+class Raft(mg.Game):
+    start = ("afloat", 0)
+
+    def is_over(self, state):
+        return state == WRECK
+
+    def step(self, state):
+        return {WRECK: 1}
+
+
+@pytest.mark.parametrize("role", ["target", "avoid", "by"])
+def test_a_function_that_tells_copies_apart_is_refused_for_copies(role):
+    chain, is_wreck = mg.explore(Raft()), lambda state: state is WRECK
+    assert chance(chain, is_wreck) == 1
+    with pytest.raises(mg.MarkovGamesError, match="compare with =="):
+        mg.absorption_probabilities(pickle.loads(pickle.dumps(chain)), **{role: is_wreck})

@@ -4,7 +4,6 @@ Each adds helper states after the user's. Nothing in the user's rows is multipli
 a variant has every arithmetic and the error bound with no further work.
 """
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -13,6 +12,7 @@ import numpy as np
 
 from markovgames.arrays import Indices, csr
 from markovgames.chains.chain import CHANCE, Chain, Choices, State
+from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
 from markovgames.questions.posing.query import Query
 
@@ -39,11 +39,8 @@ def with_return(query: Query) -> Query:
     return home.extended(copied, len(chain))
 
 
-distinct = Numbers.distinct
-
-
 class _WithHelpers(Sequence[State]):
-    """A chain's states, followed by helper states that share one name in messages."""
+    """A chain's states, followed by helper states that share one name; or their actions."""
 
     def __init__(self, states: Sequence[State], name: State, count: int) -> None:
         self._states, self._name, self._length = states, name, len(states) + count
@@ -76,7 +73,7 @@ def with_states(
     choices = chain.choices and Choices(
         _continued(chain.choices.first, np.ones(states, int)),
         np.append(chain.choices.player, np.full(states, CHANCE, chain.choices.player.dtype)),
-        list(itertools.chain(chain.choices.actions, [None] * states)),
+        _WithHelpers(chain.choices.actions, None, states),
     )
     return replace(
         chain,
@@ -106,14 +103,14 @@ def _repeated(value: int, count: int) -> Numbers:
     return Numbers(np.full(count, float(value)), np.zeros(count, np.int32), [Fraction(value)])
 
 
-def joined(first: Numbers, second: Numbers) -> Numbers:
-    """One column, and then the other."""
-    floats = np.append(first.floats, second.floats)
-    if first.codes is None and second.codes is None:
+def joined(*columns: Numbers) -> Numbers:
+    """One column after another."""
+    floats = np.concatenate([column.floats for column in columns])
+    if all(column.codes is None for column in columns):
         return Numbers(floats)
-    head, tail = (
-        np.full(len(column), -1, np.int32) if column.codes is None else column.codes
-        for column in (first, second)
-    )
-    shifted = np.where(tail < 0, tail, tail + np.int32(len(first.table)))
-    return Numbers(floats, np.append(head, shifted), [*first.table, *second.table])
+    codes, table = [], list[Number]()
+    for column in columns:
+        own = np.full(len(column), -1, np.int32) if column.codes is None else column.codes
+        codes.append(np.where(own < 0, own, own + np.int32(len(table))))
+        table += column.table
+    return Numbers(floats, np.concatenate(codes), table)

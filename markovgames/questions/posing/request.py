@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from markovgames.arrays import Mask, kernels, objects
+from markovgames.arrays import Mask, objects
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import Model, States, as_chain, default_start, is_rules
 from markovgames.chains.weights import choose_arithmetic
@@ -77,7 +77,6 @@ class Request:
             chain, frontier = chain_within(self.model, start, limit, within)
         else:
             chain, frontier = as_chain(self.model, start, limit), None
-        kernels.write_off(1, len(chain.indices))  # the last question is over
         if choices is False:
             chain.require_no_choices()
         query = self._with_sets(chain, chain.terminal if limit is not None else None)

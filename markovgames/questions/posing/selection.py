@@ -19,6 +19,7 @@ from markovgames.questions.posing import slips
 from markovgames.questions.posing.where import Where
 from markovgames.rules.blame import blame
 from markovgames.rules.game import Game
+from markovgames.rules.identity import require_equality
 from markovgames.rules.measures import measures_of
 from markovgames.rules.states import After, states_at
 
@@ -117,6 +118,7 @@ def mask_of(
         among: The only states that a predicate is asked about.
     """
     if callable(states):
+        require_equality(states, chain.states, role)
         return _passing(chain, states, f"the {role} predicate", among)
     if _is_list_of_flags(chain, states):
         states = np.array(states)

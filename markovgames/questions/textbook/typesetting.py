@@ -21,9 +21,11 @@ PREAMBLE = r"""\documentclass{article}
 \allowdisplaybreaks
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
-% Displayed mathematics that shrinks to the width of the page if it must.
-\newcommand{\fitted}[1]{%
-  \[\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$#1$}\]}
+\renewcommand{\arraystretch}{1.3}
+% Displayed mathematics that shrinks to the width and the height of the page if it must.
+\newcommand{\narrowed}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$#1$}}
+\newcommand{\fitted}[1]{\[\resizebox*{!}{%
+  \ifdim\totalheight>.85\textheight.85\textheight\else\totalheight\fi}{\narrowed{#1}}\]}
 \begin{document}"""
 
 

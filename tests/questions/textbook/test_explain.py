@@ -84,7 +84,7 @@ def test_names_stay_text_in_latex(odd):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_the_handouts_compile(odd, tmp_path):
-    for words in ([odd], ["zoj3329", "n=12"]):
+    for words in ([odd], ["zoj3329", "n=12"], ["gamblers_ruin", "stake=1", "goal=55"]):
         (tmp_path / "handout.tex").write_text("\n".join(explain(*words, "--latex")[1]))
         command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "handout.tex"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)

@@ -164,3 +164,10 @@ def test_a_free_move_does_not_count_for_the_period():
     nx.set_edge_attributes(G, 1, "probability")
     G.edges[0, 1]["duration"] = 0
     assert [each.period for each in mg.classify(G)] == [3]
+
+
+def test_many_entries_below_the_range_of_floats():
+    drift = mg.load("gamblers_ruin", stake=1, goal=40, p=1 - F(1, 10**30))
+    floats, exact = (mg.canonical_form(drift, exact=e).N for e in (False, True))
+    assert_close(floats, exact)
+    assert floats.to_numpy().tolist() == [[floats[i, j] for j in floats.rows] for i in floats.rows]
