@@ -6,6 +6,7 @@ import click
 
 from markovgames import budget
 from markovgames.chains.chain import Chain
+from markovgames.chains.models import as_chain
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
 from markovgames.cli.subject import inquire
@@ -36,7 +37,7 @@ def command(model: Chain | Game, decimals: bool, latex: bool, options: Keywords)
     except LimitError:
         raise too_large() from None
     game = model if isinstance(model, Game) else None
-    where = inquiry.played, inquiry.keywords.get("start"), inquiry.keywords.get("target")
+    where = as_chain(inquiry.played), inquiry.keywords.get("start"), inquiry.keywords.get("target")
     sections: list[Section] = []
     if not decimals:
         with contextlib.suppress(MarkovGamesError):  # its numbers may be no fractions

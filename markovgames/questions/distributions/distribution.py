@@ -165,7 +165,7 @@ class Distribution:
         with self._turn():
             return 0.0 if self._arithmetic.exact else self._promised_bound
 
-    def error_bound_at(self, total: ArrayLike) -> Any:
+    def error_bound_at(self, total: ArrayLike | Fraction) -> Any:
         """A proved bound on the relative error of the pmf or pdf, cdf and sf at this total.
 
         >>> import markovgames as mg
@@ -216,7 +216,7 @@ class Distribution:
         with wide.active():
             return wide.export((value if isinstance(value, Decimal) else wide.number(value)).sqrt())
 
-    def pmf(self, k: ArrayLike) -> Any:
+    def pmf(self, k: ArrayLike | Fraction) -> Any:
         """The chance that the total is exactly k.
 
         Raises:
@@ -229,7 +229,7 @@ class Distribution:
             )
         return self._chances("pmf", k)
 
-    def pdf(self, t: ArrayLike) -> Any:
+    def pdf(self, t: ArrayLike | Fraction) -> Any:
         """In continuous time, the density of the length at t.
 
         Raises:
@@ -239,15 +239,15 @@ class Distribution:
             raise MarkovGamesError("only continuous time has a density; ask pmf() for a chance")
         return self._chances("pmf", t)
 
-    def cdf(self, k: ArrayLike) -> Any:
+    def cdf(self, k: ArrayLike | Fraction) -> Any:
         """The chance that the total is at most k."""
         return self._chances("cdf", k)
 
-    def sf(self, k: ArrayLike) -> Any:
+    def sf(self, k: ArrayLike | Fraction) -> Any:
         """The chance that the total is more than k. Unlike 1 - cdf(k), it is accurate when tiny."""
         return self._chances("sf", k)
 
-    def ppf(self, q: ArrayLike) -> Any:
+    def ppf(self, q: ArrayLike | Fraction) -> Any:
         """The quantile: the least total k with cdf(k) >= q, which may be infinite.
 
         For q = 0 it is the least possible total. Where floats cannot tell cdf(k) from q, a wider
@@ -278,7 +278,7 @@ class Distribution:
 
     def median(self) -> Number:
         """The least total k with cdf(k) >= 1/2."""
-        return self.ppf(Fraction(1, 2))  # type: ignore[arg-type]
+        return self.ppf(Fraction(1, 2))
 
     def mode(self) -> Number:
         """The likeliest finite total; the least, if several are.

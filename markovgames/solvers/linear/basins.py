@@ -1,5 +1,9 @@
 """Finding hubs: one state in each basin, a set of states in which play lingers.
 
+A game is started from every state, with a chance of 1e-8 of stopping at each move. States are
+joined into basins along the edges that carry the most play. A basin that sees a million moves for
+each one along its best way out gets its busiest state as a hub.
+
 This is guesswork. A poor choice costs time, or a refusal, and never accuracy.
 """
 

@@ -2,8 +2,27 @@
 
 Iteration fails when play lingers in a few basins for very long. With a hub in each basin, the game
 from one call at a hub to the next is short, and iteration certifies it. That leaves a small chain
-on the hubs, which holds all the stiffness and is solved without subtraction. docs/method.md derives
-the bound.
+on the hubs, which holds all the stiffness and is solved without subtraction.
+
+Watch the game only at its k hubs. That is a chain with weights W[h,g], for going from hub h to hub
+g next, or out of the component. Each column of W takes one certified iteration on the other states,
+where play is short. Its error has two parts, since a chance far below a *floor* is not worth
+resolving:
+
+- A relative error e changes each of the k rows, and so costs 2ke.
+
+- An absolute error d in W[h,g] changes every entry of the hubs' inverse G by a relative d G[h,h] /
+  P(h to g) at most, to first order, where P(h to g) = G[h,g] / G[g,g] is the chance of ever getting
+  from h to g, and 1 for the exit. For let f be a column of G. Its derivative at i is G[i,h] (f[g] -
+  f[h]). Play may go from i by way of h, so G[i,h] f[h] <= G[h,h] f[i]; and from h by way of g, so
+  f[g] <= f[h] / P(h to g). The sum s of these terms is itself made of three entries of G each, so
+  while s <= 1/8 the whole effect is under 2s. Floors are lowered until s <= `rtol` / 8.
+
+The hubs' chain is solved by elimination. A right-hand side then takes two more certified
+iterations: one for its share at each hub, and one for the other states given the hubs. All these
+maps are non-negative, so their relative errors add. The total aims at `rtol`. It can be larger with
+many hubs, as no iteration is asked for less than 1e-11 on their account, or where one can certify
+only up to 1,000 times `rtol`.
 """
 
 import dataclasses
