@@ -1,6 +1,7 @@
 """Decoding text, writing files without losing any, and cells that a spreadsheet leaves as text."""
 
 import contextlib
+import json
 import os
 import re
 import secrets
@@ -11,9 +12,8 @@ from pathlib import Path
 from markovgames.errors import MarkovGamesError, show
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
-# In order of preference, since bytes that are valid in an earlier one were hardly written in a
-# later one. UTF-16 without a byte-order mark comes last, as almost any bytes are valid in it.
-_ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
+# What UTF-8 makes of the letters and signs that Windows-1252 has too.
+_UTF_8_LETTER = re.compile(rb"[\xc2\xc3\xc5][\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -26,19 +26,24 @@ def decode(data: bytes, encoding: str | None = None) -> str:
             raise MarkovGamesError(f"line {line} is not {encoding} text") from None
         except (LookupError, TypeError, ValueError):
             raise MarkovGamesError(f"unknown encoding {show(encoding)}") from None
-    from charset_normalizer import from_bytes
+    if not data:
+        return ""
+    from bs4 import UnicodeDammit
 
-    # Tables of numbers look like noise to a detector of prose, so nothing is rejected as noise.
-    matches = from_bytes(
-        data, cp_isolation=[*_ENCODINGS], threshold=100, preemptive_behaviour=False
-    )
-    best = min(matches, key=lambda m: ("\0" in str(m)[:9], _ENCODINGS[m.encoding]), default=None)
-    if best is None:
+    read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
+    if read.original_encoding == "windows-1252" and (letter := _UTF_8_LETTER.search(data)):
+        line = data.count(b"\n", 0, letter.start()) + 1
+        raise MarkovGamesError(
+            f"line {line} is in UTF-8, but other lines are not; retype the letters that look "
+            "wrong, and save it as UTF-8"
+        )
+    known = (read.original_encoding or "utf-8").startswith(("utf-", "windows-1252"))
+    if read.unicode_markup is None or read.contains_replacement_characters or not known:
         raise MarkovGamesError(
             "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 or, for a data "
             "file, give the encoding= (--encoding)"
         )
-    return str(best).lstrip("\ufeff")
+    return read.unicode_markup.lstrip("\ufeff")
 
 
 def require_free(path: str | os.PathLike[str], overwrite: bool) -> None:

@@ -1,8 +1,7 @@
 """`Chain`: the one form that every model is solved in, and the ways to make one from data."""
 
-import contextlib
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,8 +10,10 @@ from markovgames.arrays import csr
 from markovgames.chains.base import BaseChain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.display import as_html
+from markovgames.chains.from_gymnasium import from_gymnasium
 from markovgames.chains.matrices import actions, transitions
 from markovgames.chains.matrices import sequences as observed
+from markovgames.chains.matrices.advice import misgiving
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.errors import MarkovGamesError
 from markovgames.rules.states import State
@@ -21,15 +22,6 @@ if TYPE_CHECKING:
     import networkx as nx
 
 __all__ = ["CHANCE", "Chain", "Choices", "State"]
-
-
-@contextlib.contextmanager
-def _warning() -> Iterator[list[str]]:
-    """A list whose remarks become warnings at the line that called the constructor."""
-    remarks: list[str] = []
-    yield remarks
-    for remark in dict.fromkeys(remarks):
-        warnings.warn(remark, stacklevel=4)
 
 
 class Chain(BaseChain):
@@ -104,10 +96,10 @@ class Chain(BaseChain):
         Fraction(10, 1)
         """
         meaning = Meaning(normalize, leak, remedies=transitions.REMEDIES, called="weights")
-        with _warning() as remarks:
-            found = transitions.read_table(P, states, remarks)
-            chain = transitions.chain_of(cls, found, meaning, remarks)
-            return transitions.with_values(chain, found, start, duration, rewards)
+        chain, found = transitions.from_table(cls, P, states, meaning)
+        if remark := misgiving(chain, meaning):
+            warnings.warn(remark, stacklevel=2)
+        return transitions.with_values(chain, found, start, duration, rewards)
 
     @classmethod
     def from_rates(
@@ -142,11 +134,9 @@ class Chain(BaseChain):
         >>> mg.expected_time(mg.Chain.from_rates(rates), "up", exact=True).value
         Fraction(2650, 1)
         """
-        with _warning() as remarks:
-            found = transitions.read_table(Q, states, remarks, "rate")
-            meaning = Meaning(rates=True, remedies={"transpose": "pass the transpose, Q.T"})
-            chain = transitions.chain_of(cls, found, meaning, remarks)
-            return transitions.with_values(chain, found, start, None, rewards)
+        meaning = Meaning(rates=True, remedies={"transpose": "pass the transpose, Q.T"})
+        chain, found = transitions.from_table(cls, Q, states, meaning)
+        return transitions.with_values(chain, found, start, None, rewards)
 
     @classmethod
     def from_actions(
@@ -158,8 +148,9 @@ class Chain(BaseChain):
     ) -> Self:
         """The decision process in which player 0 picks an action, and its matrix moves the game.
 
-        An empty row is an action that is not allowed in that state. A state that no action
-        leaves ends the game, unless staying there pays a reward.
+        An empty row is an action that is not allowed in that state, and so is one with a reward
+        of -inf or a cost of inf. A state that no action leaves ends the game, unless staying there
+        pays a reward.
 
         Args:
             matrices: `{action: P}`, with matrices of any kind that `from_matrix` takes. In a
@@ -181,8 +172,33 @@ class Chain(BaseChain):
         >>> mg.optimal_play(trip, 0, minimize="cost").policy[0]
         'bus'
         """
-        with _warning() as remarks:
-            return actions.from_actions(cls, matrices, states, rewards, remarks)
+        return actions.from_actions(cls, matrices, states, rewards)
+
+    @classmethod
+    def from_gymnasium(cls, env: object) -> Self:
+        """The decision process of a Gymnasium environment that has a table `P`, such as FrozenLake.
+
+        A move that is `terminated` ends play. If play could go on from its target, as in Taxi, it
+        leads to the ending `(target, "done")` instead. An environment's limit on the number of
+        steps is no part of the table; `horizon=` sets one.
+
+        Args:
+            env: The environment, or its table:
+                `{state: {action: [(probability, next state, reward, terminated), ...]}}`.
+
+        Returns:
+            A chain with choices, the environment's start and a reward called "reward", which
+            `optimal_play` maximizes unless told otherwise.
+
+        Raises:
+            MarkovGamesError: If there is no such table, or an action's chances do not sum to 1.
+
+        >>> import markovgames as mg
+        >>> P = {0: {"try": [(0.5, 1, 10, True), (0.5, 0, -1, False)], "quit": [(1, 1, 0, True)]}}
+        >>> mg.optimal_play(mg.Chain.from_gymnasium(P), 0, exact=True).value
+        Fraction(9, 1)
+        """
+        return from_gymnasium(cls, env)
 
     @classmethod
     def from_sequences(cls, sequences: Iterable[Iterable[State]], *, leak: bool = False) -> Self:
@@ -211,9 +227,7 @@ class Chain(BaseChain):
         >>> visits.observations
         {'home': 2, 'cart': 1, 'paid': 0, 'left': 0}
         """
-        with _warning() as remarks:
-            states, codes, indptr = observed.numbered_sequences(sequences, remarks)
-            return observed.from_observations(cls, states, codes, indptr, leak)
+        return observed.from_observations(cls, observed.numbered_sequences(sequences), leak)
 
     @property
     def observations(self) -> dict[State, int]:

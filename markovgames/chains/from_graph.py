@@ -36,7 +36,7 @@ def from_graph(G: "nx.Graph") -> Chain:
         )
     if G.graph.get("continuous") is True:
         chain, undeclared = unchecked(G, "rate")
-        return checked(chain, Meaning(rates=True), [], undeclared=undeclared)
+        return checked(chain, Meaning(rates=True), undeclared=undeclared)
     return validated(*unchecked(G, "probability"))
 
 
@@ -116,6 +116,7 @@ class _Conversion:
             columns,
             terminal=self.terminal,
             start=self.graph.graph.get("start"),
+            time_unit=_time_unit(self.graph.graph.get("time_unit")),
             state_rewards=self._rewards(self.node_keys - NODE_KEYS, self.nodes, self._node),
             normalize=self.walk,
             unusable=self.unusable,
@@ -222,6 +223,11 @@ class _Conversion:
             actions[data["action"]] = None
             self.edges[edge] = {"duration": 0, **data, self.weight: 1}
         return list(actions)
+
+
+def _time_unit(given: object) -> str:
+    is_word = isinstance(given, str) and given.isprintable() and 0 < len(given.strip()) <= 40
+    return str(given) if is_word else Chain.time_unit
 
 
 def _lengths(groups: Sequence[Sized]) -> Indices:

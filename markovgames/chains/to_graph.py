@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from markovgames.chains.base import BaseChain
-from markovgames.chains.choices import CHANCE
+from markovgames.chains.choices import BOTH, CHANCE
 from markovgames.chains.matrices.rates import rewards_per_time
 from markovgames.chains.validation import stuck
 from markovgames.errors import MarkovGamesError
@@ -23,6 +23,10 @@ def to_graph(chain: BaseChain) -> "nx.DiGraph":
     An action with several outcomes leads, by a free move, to a node `(state, "→", action)`.
     In continuous time, edges have a `rate`, and the rewards of nodes are per unit of time.
     """
+    if chain.choices and (chain.choices.player == BOTH).any():
+        raise MarkovGamesError(
+            "a graph cannot hold simultaneous choices; in optimal_play(model).chain they are made"
+        )
     states = list(chain.states)
     links, between = _links(chain, states)
     parallel = len({link[:2] for link in links}) < len(links)
@@ -36,6 +40,8 @@ def to_graph(chain: BaseChain) -> "nx.DiGraph":
         G.graph["labels"] = {name: list(states) for name, states in chain.labels.items()}
     if chain.continuous:
         G.graph["continuous"] = True
+    if chain.time_unit != BaseChain.time_unit:
+        G.graph["time_unit"] = chain.time_unit
     return G
 
 

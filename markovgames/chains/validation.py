@@ -11,6 +11,7 @@ from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.choices import MAX_SEAT
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import common_denominator
 from markovgames.numbers.floats import ROW_TOLERANCE, SAFE_MAX, UNIT
 from markovgames.numbers.reading import Rounded, in_decimals, spell, without_floats
 
@@ -163,15 +164,6 @@ def _exactly_wrong(indptr: Indices, column: Numbers) -> Mask:
 
     values = objects([fmpq(top, bottom) for top, bottom in ratios])
     return wrong | strict & (_sums_by_code(indptr, column.codes, values) != 1)
-
-
-def common_denominator(denominators: set[int], limit: int) -> int | None:
-    """The least common multiple, if it is below the limit."""
-    common = 1
-    for denominator in denominators:
-        if (common := math.lcm(common, denominator)) >= limit:
-            return None
-    return common
 
 
 def _sums_by_code(indptr: Indices, codes: Indices, table: Vector) -> Vector:

@@ -3,14 +3,17 @@
 import importlib
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from markovgames.errors import MarkovGamesError, printable, show, unknown
 from markovgames.files import require_free
-from markovgames.formats.options import Options, Writing, option
+from markovgames.formats.writing import Writing
+from markovgames.tables.options import Options, option
+from markovgames.tables.readings import the_one_reading
 
 if TYPE_CHECKING:
     from markovgames.chains.chain import Chain
@@ -19,8 +22,8 @@ if TYPE_CHECKING:
 __all__ = ["account", "read", "write"]
 
 READERS = {
-    "csv": "tables.reader",
-    "xlsx": "tables.reader",
+    "csv": "table_files",
+    "xlsx": "table_files",
     "json": "json_files",
     "graphml": "graphs.graphml",
     "tra": "prism.transitions",
@@ -29,8 +32,8 @@ READERS = {
     "mtx": "arrays",
 }
 WRITERS = {
-    "csv": "tables.edge_list_writer",
-    "tsv": "tables.edge_list_writer",
+    "csv": "edge_list_writer",
+    "tsv": "edge_list_writer",
     "json": "graphs.node_link",
     "graphml": "graphs.graphml",
     "tra": "prism.writer",
@@ -57,6 +60,12 @@ def read(
     sequences: bool = False,
     counts: str | None = None,
     endings: Sequence[str] | None = None,
+    roles: Mapping[str, str] | None = None,
+    names: str | None = None,
+    percent: bool | None = None,
+    times: str | None = None,
+    ties: str | None = None,
+    by_row: bool = False,
 ) -> "Chain":
     """Read a model from a data file.
 
@@ -86,12 +95,21 @@ def read(
         counts: With `sequences`, the heading of the column that says how often a path was seen.
         endings: With `sequences`, headings that are states too: each such column says how often
             a path was seen to end in that state.
+        roles: What the columns with these headings are: "probability", "weight", "duration",
+            "reward", "action", "done", a log's "time", a matrix's "state", or "ignore".
+        names: Names that are nearly alike are different states ("exact") or one ("alike").
+        percent: Whether 5 means 5%, where the rows' sums cannot tell.
+        times: The form of a log's times: one for `strptime`, such as "%d/%m/%Y", or "number",
+            or "file" for the order of the rows.
+        ties: Which of a log's rows with one id and time came first: "top" or "bottom".
+        by_row: The matrix is not to be transposed, whatever its sums or its corner suggest.
 
     Returns:
-        The model as a `Chain`. A doubt about how the file was understood is a warning.
+        The model as a `Chain`.
 
     Raises:
-        MarkovGamesError: Naming the file, and the line or cell at fault.
+        MarkovGamesError: Naming the file, and the line or cell at fault. If the file has several
+            readings that give different chains, it names the option for each.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -100,11 +118,15 @@ def read(
     ...     read(file)
     <Chain: 2 states, 2 moves>
     """
-    from markovgames.formats.assemble import FileChain
+    from markovgames.chains.matrices.transitions import is_same
+    from markovgames.formats.file_chain import FileChain
     from markovgames.formats.source import Source
 
     table = (layout, columns, skip, delimiter, decimal, encoding, sheet)
-    options = Options(normalize, transpose, *table, leak, rates, sequences, counts, endings)
+    doubts = (roles or {}, names, percent, times, ties, by_row)
+    options = Options(
+        normalize, transpose, *table, leak, rates, sequences, counts, endings, *doubts
+    )
     file = _path(path)
     try:
         source = Source.open(file, encoding)
@@ -115,7 +137,7 @@ def read(
         reader = _module(READERS, name)
         options.require_fit("json list" if name == "json" else name)
         options.account["format"] = name
-        chain = reader.read(source, options)
+        chain = the_one_reading(partial(reader.read, source), options, is_same)
         options.account |= _observed(chain, options) if sequences else _numbers(chain, options)
         return FileChain.of(chain, account=options.account)
     except MarkovGamesError as error:
@@ -183,6 +205,7 @@ def write(
     ...     [file.name for file in write(mg.load("craps"), f"{folder}/craps.json")]
     ['craps.json']
     """
+    from markovgames.chains.choices import BOTH
     from markovgames.chains.models import explore
 
     file = _path(path)
@@ -194,6 +217,11 @@ def write(
     chain = explore(model)
     if chain.formulas:
         raise MarkovGamesError(f"a data file holds only numbers, not {chain.formulas[0]}")
+    if chain.choices and (chain.choices.player == BOTH).any():
+        raise MarkovGamesError(
+            "no data file can hold simultaneous choices; write optimal_play(model).chain, in which "
+            "they are made"
+        )
     writing = Writing(file, name, overwrite, decimals)
     if chain.unusable:
         writing.leaves_out(f"the attributes {', '.join(map(str, chain.unusable))}")

@@ -1,10 +1,10 @@
 """Matrices as NumPy and SciPy save them: .npy, .npz and Matrix Market. Nothing is unpickled."""
 
-import inspect
 import io
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import IO, cast
 
 import numpy as np
@@ -12,13 +12,14 @@ import numpy as np
 from markovgames.arrays import Array
 from markovgames.budget import check_memory
 from markovgames.chains.chain import Chain
-from markovgames.chains.matrices import sequences
-from markovgames.chains.matrices.transitions import chain_of, read_table
+from markovgames.chains.matrices.arrays import as_matrix
+from markovgames.chains.matrices.sequences import numbered_sequences
 from markovgames.errors import MarkovGamesError, show, unknown
-from markovgames.formats.assemble import FileChain
-from markovgames.formats.options import Options, option
 from markovgames.formats.source import Source, check_size
+from markovgames.formats.table_files import as_chain
 from markovgames.rules.states import State
+from markovgames.tables.matrix import Matrix
+from markovgames.tables.options import Options, option
 
 
 def read(source: Source, options: Options) -> Chain:
@@ -35,22 +36,19 @@ def read(source: Source, options: Options) -> Chain:
         raise MarkovGamesError(f"this is not a readable .{kind} file: {show(error)}") from None
     if options.sequences:  # a path in each row
         return from_paths(np.atleast_2d(cast(Array, table)), options)
-    return from_table(table, states, options)
+    return from_matrix(as_matrix(table, "probability", options), replace(options, states=states))
 
 
 def from_paths(paths: object, options: Options) -> Chain:
     """The chain of any sequences that `Chain.from_sequences` takes."""
-    states, codes, indptr = sequences.numbered_sequences(paths, options.remarks)
-    options.account["layout"] = f"{len(indptr) - 1:,} paths"
-    return sequences.from_observations(FileChain, states, codes, indptr, options.leak)
+    sequences = numbered_sequences(paths).spelt_alike(options)
+    options.account["layout"] = f"{len(sequences.indptr) - 1:,} paths"
+    return as_chain(sequences, options)
 
 
-def from_table(table: object, states: Sequence[State] | None, options: Options) -> Chain:
-    """The chain of any matrix that `Chain.from_matrix` takes."""
-    found = read_table(table, states, options.remarks)
-    options.account["layout"] = f"a matrix of {len(found.of_row):,} by {len(found.of_column):,}"
-    found = found.transposed() if options.transpose else found
-    return chain_of(FileChain, found, options.meaning(matrix=True), options.remarks)
+def from_matrix(matrix: Matrix, options: Options) -> Chain:
+    options.account["layout"] = f"a matrix of {matrix.shape[0]:,} by {matrix.width:,}"
+    return as_chain(matrix, options)
 
 
 def _array(stream: IO[bytes]) -> np.ndarray:
@@ -113,8 +111,7 @@ def _matrix_market(source: Source) -> object:
         )
     check_memory(40 * entries, "reading the file")
     _require_plain_numbers(source.text, field)
-    chooses_type = "spmatrix" in inspect.signature(scipy.io.mmread).parameters  # SciPy 1.15 on
-    return scipy.io.mmread(io.BytesIO(data), **({"spmatrix": False} if chooses_type else {}))
+    return scipy.io.mmread(io.BytesIO(data), spmatrix=False)
 
 
 def _require_plain_numbers(text: str, field: str) -> None:

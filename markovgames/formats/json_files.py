@@ -6,14 +6,18 @@ from typing import Any
 
 from markovgames.budget import check_memory
 from markovgames.chains.chain import Chain
+from markovgames.chains.matrices.arrays import as_matrix
 from markovgames.errors import MarkovGamesError, show
-from markovgames.formats.arrays import from_paths, from_table
+from markovgames.formats.arrays import from_matrix, from_paths
 from markovgames.formats.graphs import node_link
 from markovgames.formats.graphs.values import parse, state_of
-from markovgames.formats.options import Options
 from markovgames.formats.source import Source
-from markovgames.formats.tables import reader
-from markovgames.formats.tables.sheet import Listed
+from markovgames.formats.table_files import from_sheet
+from markovgames.tables.headings import hint
+from markovgames.tables.labels import spelt_alike
+from markovgames.tables.matrix import numbered
+from markovgames.tables.options import Options
+from markovgames.tables.sheet import Listed
 
 Rows = list[list[object]]
 
@@ -65,6 +69,11 @@ def _from_fields(fields: dict[str, Any], key: str, options: Options) -> Chain:
     else:
         chain = _from_rows(_with_labels(matrix, fields), options)
     if unread := sorted(fields.keys() - {key, *_LABEL_KEYS, "index", "start", "name"}):
+        for field in filter(lambda name: hint(name) in ("duration", "done", "ending"), unread):
+            raise MarkovGamesError(
+                f"the field {show(field)} cannot be read beside a matrix; remove it, or save the "
+                "chain with mg.write"
+            )
         options.remarks.append(f"the fields {show(unread)} are not read")
     if fields.get("start") is None:
         return chain
@@ -85,9 +94,13 @@ def _with_labels(rows: Rows, fields: dict[str, Any]) -> Rows:
 
 def _from_dict(data: dict[str, dict[str, object] | None], options: Options) -> Chain:
     options.require_fit("json matrix")
-    return from_table(
-        {s: _composed(row or {}) for s, row in _composed(data).items()}, None, options
-    )
+    rows = {state: _composed(row or {}) for state, row in _composed(data).items()}
+    matrix = as_matrix(rows, "probability", options)
+    columns = spelt_alike(list(rows), list(matrix.columns or ()), matrix, options)
+    if len(set(columns)) < len(columns):  # both spellings are keys, so their entries add up
+        codes, columns = numbered(columns)
+        matrix = replace(matrix, indices=codes[matrix.indices], width=len(columns))
+    return from_matrix(replace(matrix, columns=columns), options)
 
 
 def _composed(data: dict[str, Any]) -> dict[str, Any]:
@@ -107,9 +120,9 @@ def _from_rows(rows: Rows, options: Options) -> Chain:
     )
     if numeric and not options.layout and not options.sequences:
         options.require_fit("json matrix")
-        return from_table(rows, None, options)
+        return from_matrix(as_matrix(rows, "probability", options), options)
     cells = [["" if cell is None else str(cell).replace("\0", "") for cell in row] for row in rows]
-    return reader.read_sheet(Listed(cells, options), options)
+    return from_sheet(Listed(cells, options), options)
 
 
 def _from_observations(data: Any, options: Options) -> Chain:

@@ -14,7 +14,7 @@ from markovgames import budget
 from markovgames.arrays import csr
 from markovgames.errors import LimitError, MarkovGamesError
 from markovgames.files import decode
-from markovgames.formats.options import option
+from markovgames.tables.options import option
 
 MAX_BYTES = 2**31
 MEMORY_PER_BYTE = 5  # the bytes, the text, and the arrays made of them

@@ -10,7 +10,7 @@ import numpy as np
 from markovgames.chains.chain import Chain
 from markovgames.chains.validation import edge_sources
 from markovgames.errors import MarkovGamesError, show
-from markovgames.formats.options import Writing
+from markovgames.formats.writing import Writing
 from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL
 from markovgames.numbers.reading import MAX_DIGITS, Rounded, spell, to_float
 from markovgames.rules.states import After, State

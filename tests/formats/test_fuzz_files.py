@@ -1,6 +1,5 @@
 """Any input gives a sound chain or a MarkovGamesError; any sound table gives the right chain."""
 
-import contextlib
 import json
 import re
 from fractions import Fraction as F
@@ -24,7 +23,7 @@ from data_files import (
     VERSION_1,
     workbook,
 )
-from markovgames.formats import names as name_columns
+from markovgames.tables import names as name_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 many = settings(max_examples=200)
@@ -158,23 +157,6 @@ def test_json_with_wrong_values(tmp_path, data):
 def test_damaged_graphml(tmp_path, text, word, new):
     check(tmp_path / "g.graphml", text)
     check(tmp_path / "g.graphml", GRAPHML.replace(word, f'"{new}"', 1))
-
-
-@many
-@given(text=damaged("2\n0 2 2 2 1 1 1\n5 6 6 6 1 2 3\n"))
-def test_judge_input(text):
-    with contextlib.suppress(mg.MarkovGamesError):
-        cases = list(type(mg.load("zoj3329")).read_cases(text))
-        words = text.lstrip("\ufeff").split()
-        assert [game.n for game in cases] == list(map(int, words[1::7]))
-
-
-@given(text=damaged("1\nA\n" + "1 2 3 4 5 6\n" * 3))
-def test_judge_input_with_words(text):
-    with contextlib.suppress(mg.MarkovGamesError):
-        cases = list(type(mg.load("uva12763")).read_cases(text))
-        faces = [face for game in cases for die in game.dice for face in die]
-        assert faces == list(map(int, text.lstrip("\ufeff").split()[2:]))
 
 
 @st.composite

@@ -227,7 +227,6 @@ def test_decimals_are_exact_and_may_miss_by_a_little(read):
         ("A,B\n.666,.333\n0,1\n", "line 2.*'A' sum to 0.999.*--normalize", {"normalize": True}, 3),
         ("A,B\n3,1\n0,0\n", "--normalize", {"normalize": True}, 4),
         ("A,B\n.75,0\n.25,1\n", "columns sum to 1.*--transpose", {"transpose": True}, 4),
-        ("from,to\nA,A\nA,B\n", "--normalize", {"normalize": True}, 2),
         ("from,to,x,y\nA,A,7,.5\nA,B,7,.5\n", "--columns", {"columns": "from,to,y"}, 2),
         ("from;to;count\nA;A;1,500\nA;B;3\n", "line 2.*--decimal", {"decimal": "."}, 501),
         ("from;to;count\nA;A;1.500\nA;B;3\n", "line 2.*--decimal", {"decimal": "."}, F(3, 2)),
@@ -302,18 +301,6 @@ def test_faults_are_named_with_their_place(read, text, message):
         read(text)
 
 
-def test_a_target_in_another_case_is_remarked_on(read):
-    with pytest.warns(UserWarning, match="'b' has no moves.*'B'"):
-        read(EDGES.replace("A,B", "A,b"))
-    with pytest.warns(UserWarning, match="'a.' is never entered.*'A'"):
-        read(EDGES.replace("A,B", "a.,B"), normalize=True)
-
-
-def test_a_time_column_is_remarked_on(read):
-    with pytest.warns(UserWarning, match="'Time' is read as a reward; name it duration"):
-        read("from,to,p,Time\nA,B,1,5\n")
-
-
 def test_a_long_list_with_a_late_fault(read):
     lines = [f"{i},{i + d},0.{5 + (2 * d - 1) * (i % 4)}\n" for i in range(9000) for d in (0, 1)]
     chain = read("from,to,p\n" + "".join(lines))
@@ -385,12 +372,6 @@ def test_the_command_line_takes_the_options(run, tmp_path):
     assert '"expected_time": "3"' in run("solve t.csv --start A --normalize --exact --json").stdout
 
 
-@pytest.mark.parametrize("typo", ["Cafeteria", "Cafétreia", "Cafétria", "Caféterria"])
-def test_a_slip_in_a_name_is_not_silently_an_ending(read, typo):
-    with pytest.warns(UserWarning, match=f"'{typo}' has no moves.*'Cafétéria'"):
-        read(f"from,to,p\nHall,{typo},1\nCafétéria,Hall,0.5\nCafétéria,Out,0.5\n")
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("one", "other"), [("HTH", "HTTH"), ("RoomA", "RoomB"), ("won 1-2", "won 1-12"), ("s12", "s21")]
@@ -399,30 +380,12 @@ def test_related_names_are_no_slips(read, one, other):
     assert read(f"from,to,p\n{one},{one},0.5\n{one},{other},0.5\n").states == (one, other)
 
 
-def test_a_row_and_its_column_with_different_labels(read):
-    with pytest.warns(UserWarning, match="row 'Bee' and column 'B' are read as two states"):
-        read(MATRIX.replace("\nB,", "\nBee,"))
-
-
 COUNTS = ",A,B,C,{}\nA,2,1,1,4\nB,3,0,1,4\n"
 
 
 @pytest.mark.parametrize("total", ["Gesamtergebnis", "Total général", "Totaal", "Итого", "合计"])
 def test_totals_in_other_languages(read, total):
     assert_is_the_chain(read(COUNTS.format(total), normalize=True))
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "remark"),
-    [
-        (COUNTS.format("n"), {"normalize": True}, "'n' is read as a state, but is the sum"),
-        (",0,1,2\n1,.5,.25,.25\n2,.75,0,.25\n3,0,0,1\n", {}, "rows count from 1 and the col"),
-        ("to\\from,A,B,C\nA,.5,.5,0\nB,0,.5,.5\nC,.5,0,.5\n", {}, "corner says.*transpose"),
-    ],
-)
-def test_a_matrix_that_may_mean_something_else(read, text, options, remark):
-    with pytest.warns(UserWarning, match=remark):
-        read(text, **options)
 
 
 def indexed(header, cell, scale=1):

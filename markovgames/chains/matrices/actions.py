@@ -1,31 +1,36 @@
 """From a transition matrix for each action, as MDP toolboxes have them, to a `Chain`."""
 
+import re
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, csr, objects
+from markovgames.arrays import Indices, Mask, Reals, csr, objects
 from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.choices import CHANCE, Choices
-from markovgames.chains.matrices import exact
+from markovgames.chains.matrices.alignment import Alignment, aligned
 from markovgames.chains.matrices.checking import checked
-from markovgames.chains.matrices.labels import Alignment
-from markovgames.chains.matrices.matrix import Matrix, is_frame, missing_in
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.matrices.transitions import (
     by_move,
     by_state,
     dimensions,
     named_rewards,
-    read_table,
     require_finite,
+    sole_matrix,
 )
 from markovgames.chains.validation import edge_sources, stuck
 from markovgames.errors import MarkovGamesError, show, unknown
+from markovgames.numbers import exact_columns as exact
 from markovgames.numbers.column import Numbers
 from markovgames.rules.states import State
+from markovgames.tables.matrix import Matrix, is_frame, missing_in
+
+_COST = re.compile("cost|loss|penalty|price|time|distance", re.IGNORECASE)
 
 
 def from_actions(
@@ -33,25 +38,30 @@ def from_actions(
     matrices: Any,
     states: Sequence[State] | None,
     rewards: object,
-    remarks: list[str],
 ) -> AnyChain:
     listed = enumerate(matrices) if dimensions(matrices) else ()
     named = dict(matrices if isinstance(matrices, Mapping) else listed)
+    if named and all(
+        isinstance(each, Mapping) and dimensions(each) == 3 for each in named.values()
+    ):
+        raise MarkovGamesError(
+            "the table holds lists, as Gymnasium's do; call Chain.from_gymnasium"
+        )
     if not named or any(
         dimensions(each) != 2 and not isinstance(each, Mapping) for each in named.values()
     ):
         raise MarkovGamesError("from_actions needs a matrix for each action, as in {'go': P}")
-    actions, tables = list(named), _aligned_tables(named, states, remarks)
+    actions, tables = list(named), _aligned_tables(named, states)
     raw, row_actions = _interleaved(cls, actions, tables)
     edge_actions = np.repeat(row_actions, np.diff(raw.indptr))
     paid = {
         name: _reward(raw, tables[0], actions, edge_actions, given, f"reward {show(name)}")
         for name, given in named_rewards(rewards).items()
     }
-    raw = replace(raw, rewards=paid)
-    endings = _endings(raw, remarks)
+    raw, row_actions = _without_forbidden(replace(raw, rewards=paid), row_actions)
+    endings = _endings(raw)
     meaning = Meaning(matrix=True, tolerance=max(table.matrix.tolerance for table in tables))
-    chain = checked(raw, meaning, remarks, undeclared=endings)
+    chain = checked(raw, meaning, undeclared=endings)
     # Nobody chooses in an ending, so one row is enough for it.
     assert chain.choices
     first, deciding = chain.choices.first, ~chain.terminal
@@ -64,13 +74,13 @@ def from_actions(
 
 
 def _aligned_tables(
-    matrices: Mapping[Hashable, object], states: Sequence[State] | None, remarks: list[str]
+    matrices: Mapping[Hashable, object], states: Sequence[State] | None
 ) -> list[Alignment]:
     """The matrices over the same states. Those with labels may each mention only some."""
 
     def read(action: Hashable, names: Sequence[State] | None) -> Alignment:
         try:
-            return read_table(matrices[action], names, remarks)
+            return aligned(sole_matrix(matrices[action], names, "probability"), names)
         except MarkovGamesError as error:
             raise MarkovGamesError(f"action {show(action)}: {error}") from None
 
@@ -118,11 +128,14 @@ def _reward(
 ) -> Numbers:
     """By edge, from a vector by state, a table by state and action, or a matrix by action."""
     sources = edge_sources(chain)
+    of_states: list[Reals] = []  # what was given by state
 
     def by_edge(part: object) -> Numbers:
         if dimensions(part) == 2:
             return by_move(chain, layout, part, what, 0, sources)
-        return by_state(chain, len(chain), part, what, 0).take(sources)
+        column = by_state(chain, len(chain), part, what, 0)
+        of_states.append(column.floats)
+        return column.take(sources)
 
     parts = _by_action(given, actions, chain, what)
     if parts is None:
@@ -131,8 +144,46 @@ def _reward(
         own = [np.flatnonzero(edge_actions == number) for number in range(len(actions))]
         pieces = (by_edge(part).take(edges) for part, edges in zip(parts, own))
         column = exact.joined(*pieces).take(np.argsort(np.concatenate(own), kind="stable"))
-    require_finite(column, lambda edge: f"the {what} of {chain.describe_edge(edge)}")
+    if of_states and np.ptp(np.nan_to_num(of_states, posinf=0, neginf=0)) > 0:
+        _require_nothing_on_endings(chain, np.array(of_states), what)
     return column
+
+
+def _require_nothing_on_endings(chain: BaseChain, by_action: Reals, what: str) -> None:
+    """A reward is paid on a move, so one that stands on a state without moves would be lost."""
+    stands = (np.isfinite(by_action) & (by_action != 0)).all(axis=0)
+    for state in np.flatnonzero(stands & (np.diff(chain.state_indptr) == 0))[:1].tolist():
+        raise MarkovGamesError(
+            f"state {show(chain.states[state])} has no move, so its {what} would never be paid; "
+            "make that 0 or, to pay it once, let the state move to one more state, an ending"
+        )
+
+
+def _without_forbidden(chain: AnyChain, row_actions: Indices) -> tuple[AnyChain, Indices]:
+    """Toolboxes mark an action that is not allowed by a reward of -inf, or a cost of inf."""
+    assert chain.choices
+    allowed = np.ones(len(row_actions), bool)
+    for name, column in chain.rewards.items():
+        marks = column.floats == (np.inf if _COST.search(name) else -np.inf)
+        allowed &= ~csr.row_any(chain.indptr, marks)
+    if not allowed.all():
+        for state in np.flatnonzero(~csr.row_any(chain.choices.first, allowed))[:1].tolist():
+            raise MarkovGamesError(
+                f"every action of state {show(chain.states[state])} is forbidden by an infinite "
+                "reward; if it is an ending, leave its rows empty"
+            )
+        first = csr.keep_entries(chain.choices.first, allowed)
+        names = objects(chain.choices.actions)[allowed].tolist()
+        chain = chain.with_rows(
+            np.flatnonzero(allowed), Choices(first, chain.choices.player, names)
+        )
+    for name, column in chain.rewards.items():
+        require_finite(column, partial(_describe, chain, name))
+    return chain, row_actions[allowed]
+
+
+def _describe(chain: BaseChain, name: str, edge: int) -> str:
+    return f"the reward {show(name)} of {chain.describe_edge(edge)}"
 
 
 def _by_action(
@@ -174,16 +225,17 @@ def _require_no_state_keys(given: object, chain: BaseChain, what: str) -> None:
         )
 
 
-def _endings(chain: BaseChain, remarks: list[str]) -> Mask:
+def _endings(chain: BaseChain) -> Mask:
     """The states that no action leaves, unless staying pays: a toolbox counts that for ever."""
     endings = np.zeros(len(chain), bool)
     endings[stuck(chain, ~endings)] = True
     for name, column in chain.rewards.items():
         paying = endings & csr.row_any(chain.state_indptr, column.floats != 0)
         for state in np.flatnonzero(paying)[:1].tolist():
-            remarks.append(
+            warnings.warn(
                 f"state {show(chain.states[state])} is never left but pays {show(name)}, so play "
-                "goes on there for ever; if it is an ending, make its reward 0 or its rows empty"
+                "goes on there for ever; if it is an ending, make its reward 0 or its rows empty",
+                stacklevel=4,
             )
         endings &= ~paying
     return endings

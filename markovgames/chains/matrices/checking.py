@@ -9,12 +9,12 @@ from markovgames.arrays import Mask, Vector, csr
 from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices.advice import RowSums
 from markovgames.chains.matrices.leak import leaking
-from markovgames.chains.matrices.matrix import missing_in
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.matrices.rates import in_continuous_time, without_diagonal
-from markovgames.chains.validation import RowSumError, round_off, row_sum_error, validated
+from markovgames.chains.validation import RowSumError, round_off, validated
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers.floats import SMALLEST_NORMAL
+from markovgames.tables.matrix import missing_in
 
 Place = Callable[[int], str]  # where an edge stands in a file
 
@@ -22,7 +22,6 @@ Place = Callable[[int], str]  # where an edge stands in a file
 def checked(
     raw: AnyChain,
     meaning: Meaning,
-    remarks: list[str],
     *,
     place: Place | None = None,
     row_place: Place | None = None,
@@ -34,7 +33,6 @@ def checked(
     Args:
         raw: The states and edges, with whatever numbers were given as the weights.
         meaning: What those numbers are.
-        remarks: Doubts are added here, for the caller to warn of.
         place: Describes where an edge of `raw` stands in a file.
         row_place: The same for a message about the edge's whole row, if that differs.
         has_row: The states that `leak` applies to. By default, those with edges.
@@ -49,21 +47,21 @@ def checked(
         return f"{describe(edge)}: " if describe else ""
 
     with np.errstate(all="ignore"):
-        chain = _usable(raw, meaning, remarks, at)
+        chain = _usable(raw, meaning, at)
         try:
             if meaning.rates:
                 return in_continuous_time(validated(without_diagonal(chain, meaning), undeclared))
             if meaning.leak:
                 has_row = np.diff(raw.indptr) > 0 if has_row is None else has_row
-                return leaking(chain, has_row, undeclared, meaning.tolerance)
-            return _with_sums_checked(chain, meaning, remarks, undeclared)
+                return leaking(chain, has_row, undeclared, meaning)
+            return _with_sums_checked(chain, meaning, undeclared)
         except RowSumError as error:
             first = min(int(raw.indptr[error.row]), len(raw.indices) - 1)
             error.args = (f"{at(first, row_place or place)}{error}",)
             raise
 
 
-def _usable(raw: AnyChain, meaning: Meaning, remarks: list[str], at: Place) -> AnyChain:
+def _usable(raw: AnyChain, meaning: Meaning, at: Place) -> AnyChain:
     """Refuses numbers that no reading can use, and drops those that stand for 0."""
     values = raw.weights.floats
     if not len(values) or (values.min() >= SMALLEST_NORMAL and values.max() < np.inf):
@@ -89,7 +87,7 @@ def _usable(raw: AnyChain, meaning: Meaning, remarks: list[str], at: Place) -> A
         lost = (values > 0) & (values < SMALLEST_NORMAL) & (sums < 0.5)
         refuse(lost & (raw.weights.codes is not None), "is too small for a float")
     if missing.any():
-        _check_missing(raw, missing, sums, meaning, remarks, at)
+        _check_missing(raw, missing, sums, meaning, at)
     keep = ~(missing | dust)
     if keep.all():
         return raw
@@ -97,7 +95,7 @@ def _usable(raw: AnyChain, meaning: Meaning, remarks: list[str], at: Place) -> A
 
 
 def _check_missing(
-    raw: BaseChain, missing: Mask, sums: Vector, meaning: Meaning, remarks: list[str], at: Place
+    raw: BaseChain, missing: Mask, sums: Vector, meaning: Meaning, at: Place
 ) -> None:
     """NaN is 0 in a row that is complete without it. `sums` holds each edge's row's sum.
 
@@ -108,44 +106,22 @@ def _check_missing(
     complete = np.minimum(abs(sums - 1), abs(sums / 100 - 1)) <= meaning.tolerance
     counts = (np.floor(given) == given).all() and (meaning.normalize or sums.max() > 1)
     blank = np.bincount(rows, missing)[rows] == len(raw)
-    excused = (blank | counts | raw.normalize | meaning.leak) & meaning.matrix
+    excused = (blank | counts | meaning.rates | meaning.leak) & meaning.matrix
     for edge in np.flatnonzero(missing & ~complete & ~excused)[:1].tolist():
         raise MarkovGamesError(
             f"{at(edge)}'NaN' or NA is not a finite number, and the numbers of "
-            f"{raw.describe_row(rows[edge])} sum to {sums[edge]:g} without it, not 1"
+            f"{raw.describe_row(rows[edge])} sum to {sums[edge]:g} without it, not 1; "
+            "write 0 for a move that cannot happen"
         )
-    doubtful = (sums == 0) | (meaning.normalize and not counts)
-    for edge in np.flatnonzero(missing & ~complete & doubtful)[:1].tolist():
-        only = "" if sums[edge] else "only "
-        remarks.append(f"{raw.describe_row(rows[edge])} has {only}NaN, which is read as 0")
 
 
-def _with_sums_checked(
-    chain: AnyChain, meaning: Meaning, remarks: list[str], undeclared: Mask
-) -> AnyChain:
-    if meaning.normalize:
-        valid = validated(chain, undeclared)
-        if not chain.weights.formulas and (concern := RowSums(chain, meaning).concern()):
-            remarks.append(
-                f"each row is divided by its sum, but check that this is right: {concern}"
-            )
-        return valid
+def _with_sums_checked(chain: AnyChain, meaning: Meaning, undeclared: Mask) -> AnyChain:
     try:
-        valid = validated(chain, undeclared, meaning.tolerance)
-        if meaning.called == "rates":
-            remarks.append(
-                "the rates of each state sum to 1, and are read as probabilities; for continuous "
-                f"time, {meaning.remedies['rates']}"
-            )
-        return valid
+        return validated(chain, undeclared, meaning.tolerance)
     except RowSumError as error:
-        if chain.weights.formulas:
+        if chain.weights.formulas or meaning.normalize:
             raise
         sums = RowSums(chain, meaning)
         if sums.are_percentages:
             return validated(replace(chain, normalize=True), undeclared)
-        odd = None if sums.other_reading() else sums.odd_one_out()
-        fault = row_sum_error(chain, odd[0]) if odd else error
-        if advice := sums.advice():
-            fault.args = (f"{fault}; {advice}",)
-        raise fault from None
+        raise sums.explained(error) from None

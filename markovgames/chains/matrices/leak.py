@@ -8,9 +8,10 @@ import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, csr
 from markovgames.chains.base import AnyChain, BaseChain
-from markovgames.chains.matrices import exact
+from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.validation import row_sum_error, validated
 from markovgames.numbers import Number
+from markovgames.numbers import exact_columns as exact
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE, UNIT
 from markovgames.numbers.reading import in_decimals
@@ -19,15 +20,16 @@ from markovgames.rules.states import State
 ENDING = "end"
 
 
-def leaking(chain: AnyChain, has_row: Mask, undeclared: Mask, tolerance: float) -> AnyChain:
+def leaking(chain: AnyChain, has_row: Mask, undeclared: Mask, meaning: Meaning) -> AnyChain:
     """The checked chain in which the rest of each row leads to one new state, an ending.
 
     That move takes one unit of time and pays no reward. If no row leaks, no state is added.
     """
-    rest = _rests(chain.indptr, chain.weights)
+    rest, tolerance = _rests(chain.indptr, chain.weights), meaning.tolerance
     for row in np.flatnonzero(rest.floats < -tolerance)[:1].tolist():
         error = row_sum_error(chain, row)
-        percent = "; write a percentage with its sign, as 50%" * bool(rest.floats[row] <= -9)
+        remedy = meaning.remedies.get("percent", "divide them by 100")
+        percent = f"; if they are percentages, {remedy}" * bool(rest.floats[row] <= -9)
         error.args = (f"{error} or less{percent}",)
         raise error
     leaks = has_row & ~chain.terminal & ~(rest.floats <= _noise(chain, tolerance))

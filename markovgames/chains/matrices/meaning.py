@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers.floats import ROW_TOLERANCE
+from markovgames.tables.options import Options, option
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,22 @@ class Meaning:
     rates: bool = False  # they are rates in continuous time
     matrix: bool = False  # whether they fill a matrix, as opposed to a list of moves
     tolerance: float = ROW_TOLERANCE
-    # The advice that selects "normalize", "leak", "rates" or "transpose", where that is possible.
+    # The advice that selects an option such as "normalize", where that is possible.
     remedies: Mapping[str, str] = field(default_factory=dict)
     # What the source calls the numbers: "rates", "weights", "" if it does not say, or
     # "probabilities" in a format that holds no counts or percentages, but may hold rates.
     called: str = ""
+
+    @classmethod
+    def in_file(cls, options: Options, called: str = "", matrix: bool = False) -> "Meaning":
+        """By the options, in a file that calls the numbers "weights" or "rates", or nothing."""
+        names = ["normalize", "leak", "rates", "percent"]
+        names += ["transpose"] if matrix and not (options.transpose or options.by_row) else []
+        remedies = {name: f"give {option(name, True)}" for name in names}
+        normalize = options.normalize or (
+            called == "weights" and not (options.leak or options.rates)
+        )
+        return cls(normalize, options.leak, options.rates, remedies=remedies, called=called)
 
     def __post_init__(self) -> None:
         given = [name for name in ("normalize", "leak", "rates") if getattr(self, name)]

@@ -6,17 +6,19 @@ stay in its source, 1 / (total rate), so expected times and rewards need no solv
 
 import operator
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 
 from markovgames.arrays import csr
 from markovgames.chains.base import AnyChain, BaseChain
-from markovgames.chains.matrices import exact
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.validation import RowSumError
 from markovgames.errors import MarkovGamesError, show
+from markovgames.numbers import exact_columns as exact
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN
+from markovgames.tables.matrix import ROUNDED
 
 
 def without_diagonal(chain: AnyChain, meaning: Meaning) -> AnyChain:
@@ -27,13 +29,17 @@ def without_diagonal(chain: AnyChain, meaning: Meaning) -> AnyChain:
         np.bincount(rows, np.where(e, values, 0), len(chain)) for e in (loops, ~loops)
     )
     wrong = (diagonal != 0) & (abs(diagonal + others) > meaning.tolerance * others)
-    for row in np.flatnonzero(wrong)[:1].tolist():
+    for row in map(int, np.flatnonzero(wrong)):
+        span = slice(*chain.indptr[row : row + 2])
+        if _is_rounded(float(diagonal[row]), values[span][~loops[span]].tolist()):
+            continue
         columns = np.bincount(chain.indices, values, len(chain))
         flipped = (abs(columns) <= meaning.tolerance * abs(diagonal)).all()
         remedy = meaning.remedies.get("transpose") if flipped else None
         advice = f"; the columns sum to 0 instead, so {remedy}" if remedy else ""
         if not flipped and diagonal[row] < -others[row]:
             advice = "; if the rest is the rate of ending, add a state for it"
+            advice += "; if it is only rounded, write 0"
         error = RowSumError(
             f"the diagonal of state {show(chain.states[row])} is {diagonal[row]:.15g}; among "
             f"rates it must be 0, or minus the sum of the others, {0 - others[row]:.15g}{advice}"
@@ -42,6 +48,21 @@ def without_diagonal(chain: AnyChain, meaning: Meaning) -> AnyChain:
         raise error
     keep = ~loops & (values != 0)
     return chain.with_edges(csr.keep_entries(chain.indptr, keep), np.flatnonzero(keep))
+
+
+def _is_rounded(diagonal: float, rates: list[float]) -> bool:
+    """Whether printing the row with fewer digits explains why its diagonal misses their sum."""
+    if len(rates) < 2 or not 0 < abs(diagonal + sum(rates)) <= ROUNDED * sum(rates):
+        return False
+    own, *others = (Decimal(repr(value)).normalize().as_tuple() for value in (diagonal, *rates))
+    finest = min(int(each.exponent) for each in others)
+    if finest >= 0 or int(own.exponent) < finest:  # the rates were not rounded, or not so finely
+        return False
+    # A short number such as 0.5 is taken to have lost only its zeros.
+    last_places = [
+        int(each.exponent) if len(each.digits) > 2 else finest for each in (own, *others)
+    ]
+    return abs(diagonal + sum(rates)) <= sum(10.0 ** min(place, -1) for place in last_places) / 2
 
 
 def in_continuous_time(chain: AnyChain) -> AnyChain:

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from itertools import compress, count, islice
 
@@ -11,21 +11,19 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, csr
 from markovgames.chains.base import AnyChain
-from markovgames.chains.matrices import exact
 from markovgames.chains.matrices.leak import unused_name
-from markovgames.chains.matrices.matrix import is_frame, is_missing
 from markovgames.chains.validation import validated
 from markovgames.errors import MarkovGamesError, show
+from markovgames.numbers import exact_columns as exact
 from markovgames.rules.states import State
+from markovgames.tables.matrix import is_frame, is_missing
+from markovgames.tables.sequences import Sequences
 
 GAP = -1  # in place of a state's number, where an observation is missing
 BYTES_PER_OBSERVATION = 100  # at the peak of counting
 
 
-def numbered_sequences(
-    sequences: object, remarks: list[str]
-) -> tuple[list[State], Indices, Indices]:
-    """The states, the number of each observed state, and where each sequence begins."""
+def numbered_sequences(sequences: object) -> Sequences:
     if hasattr(sequences, "ngroups") and hasattr(sequences, "agg"):  # a column grouped by id
         sequences = sequences.agg(list)
     if is_frame(sequences):
@@ -37,15 +35,16 @@ def numbered_sequences(
         raise MarkovGamesError(f"expected a list of sequences, not {show(sequences)}")
     numbers: dict[State, int] = defaultdict(count().__next__)
     codes: list[int] = []
-    indptr, text = [0], None
+    indptr = [0]
     most = int(min(budget.memory_limit(), sys.maxsize) // BYTES_PER_OBSERVATION)
     for sequence in sequences.values() if isinstance(sequences, Mapping) else sequences:
-        if isinstance(sequence, set | Mapping) or not isinstance(sequence, Iterable):
+        if isinstance(sequence, str | set | Mapping) or not isinstance(sequence, Iterable):
             raise MarkovGamesError(
                 f"sequence {len(indptr):,} is {show(sequence)}, not a list of states; "
                 "a single sequence needs a list round it"
+                + ", and one of letters is list(text)"
+                * isinstance(sequence, str)
             )
-        text = sequence if isinstance(sequence, str) else text
         observed = sequence.tolist() if hasattr(sequence, "tolist") else sequence
         try:
             codes += map(numbers.__getitem__, islice(observed, most))
@@ -54,36 +53,17 @@ def numbered_sequences(
         indptr.append(len(codes))
         if (size := len(codes) + len(indptr)) > most:  # an iterator may never end
             budget.check_memory(size * BYTES_PER_OBSERVATION, "counting the sequences' moves")
-    if text is not None:
-        remarks.append(
-            f"text such as {show(text, 40)} is read as a sequence of letters; if it is one state, "
-            "put a list round the sequence"
-        )
     if "" in numbers and any(codes[end - 1] == numbers[""] for end in indptr[1:] if end):
-        remarks.append("the empty text at the end of a sequence is read as a state; pad with None")
-    return *with_gaps(list(numbers), np.array(codes, np.int64), is_missing), np.array(indptr)
+        raise MarkovGamesError("a sequence ends in empty text; pad with None, or name that state")
+    return Sequences(list(numbers), np.array(codes, np.int64), np.array(indptr))
 
 
-def with_gaps(
-    states: Sequence[State], codes: Indices, is_gap: Callable[[State], bool]
-) -> tuple[list[State], Indices]:
-    """The states without those that stand for a missing observation, whose codes become `GAP`."""
-    real = ~np.fromiter(map(is_gap, states), bool, len(states))
-    return list(compress(states, real.tolist())), np.where(real, np.cumsum(real) - 1, GAP)[codes]
-
-
-def from_observations(
-    cls: type[AnyChain],
-    states: Sequence[State],
-    codes: Indices,
-    indptr: Indices,
-    leak: bool,
-    counts: Indices | None = None,
-) -> AnyChain:
-    """The chain in which each edge's weight is how often that move was seen.
-
-    Sequence i is `codes[indptr[i]:indptr[i + 1]]`, and was seen `counts[i]` times.
-    """
+def from_observations(cls: type[AnyChain], sequences: Sequences, leak: bool) -> AnyChain:
+    """The chain in which each edge's weight is how often that move was seen."""
+    names, codes, indptr, counts = sequences
+    real = ~np.fromiter(map(is_missing, names), bool, len(names))
+    states = list(compress(names, real.tolist()))
+    codes = np.where(real, np.cumsum(real) - 1, GAP)[codes]
     owners = csr.row_of_each(indptr)
     times = np.ones(len(codes), np.int64) if counts is None else counts[owners]
     seen = np.flatnonzero((codes != GAP) & (times > 0))

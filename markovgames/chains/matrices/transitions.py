@@ -1,23 +1,29 @@
 """From a matrix of probabilities, counts or rates to a `Chain`."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from markovgames.arrays import Indices, csr, objects
+from markovgames.arrays import Array, Indices, csr, objects
 from markovgames.chains.base import AnyChain, BaseChain
-from markovgames.chains.matrices import exact, sanity
-from markovgames.chains.matrices.checking import Place, checked
-from markovgames.chains.matrices.labels import Alignment, aligned
-from markovgames.chains.matrices.matrix import Matrix, as_matrix, as_numbers, is_frame, missing_in
+from markovgames.chains.matrices.alignment import Alignment, aligned
+from markovgames.chains.matrices.arrays import as_matrix
+from markovgames.chains.matrices.checking import checked
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.matrices.rates import in_continuous_time
 from markovgames.chains.validation import require_non_negative
 from markovgames.errors import MarkovGamesError, show
+from markovgames.numbers import exact_columns as exact
 from markovgames.numbers.column import Numbers, Where
 from markovgames.rules.states import State
+from markovgames.tables import frames
+from markovgames.tables.matrix import Matrix, as_numbers, is_frame, missing_in
+from markovgames.tables.options import Options
+from markovgames.tables.readings import the_one_reading
 
 REMEDIES = {
     "normalize": "give normalize=True",
@@ -27,54 +33,64 @@ REMEDIES = {
 }
 
 
-def read_table(
-    table: object, states: Sequence[State] | None, remarks: list[str], what: str = "probability"
-) -> Alignment:
-    """Any kind of matrix in memory, with its rows and columns matched."""
-    names = states if isinstance(states, Sequence) else ()
-    matrix = as_matrix(table, what, names)
-    found = aligned(matrix, states)
-    if isinstance(states, set | frozenset) and not (matrix.rows or matrix.columns):
-        remarks.append("states is a set, whose order is arbitrary; list them in the rows' order")
-    if states is not None:
-        return found
-    if not matrix.keyed and len(found.states) > min(len(found.of_row), len(found.of_column)):
-        _require_header(matrix)
-    if found.shares_no_label and not matrix.keyed:
-        concern = sanity.no_shared_label(found, "list them all in states=")
-        if len(found.of_row) == len(found.of_column):
-            raise MarkovGamesError(concern)
-        remarks.append(concern)
-    remarks += sanity.label_doubts(found)
-    return found
+def from_table(
+    cls: type[AnyChain], table: object, states: Sequence[State] | None, meaning: Meaning
+) -> tuple[AnyChain, Alignment]:
+    """The checked chain of any kind of matrix in memory, and where its entries came from."""
+
+    def read(options: Options) -> tuple[AnyChain, Alignment]:
+        matrix = as_matrix(table, "rate" if meaning.rates else "probability", options)
+        if is_frame(table):  # there, NaN is an empty cell
+            matrix = matrix.keep(~missing_in(matrix.values))
+        found = aligned(matrix, states)
+        return chain_of(cls, found, meaning, options.transpose), found
+
+    options = Options(meaning.normalize, leak=meaning.leak, rates=meaning.rates, states=states)
+    return the_one_reading(read, options, lambda a, b: is_same(a[0], b[0]), frames.remedy)
 
 
-def _require_header(matrix: Matrix) -> None:
-    """`pandas.read_csv` takes the first row for the header, even if it is one of probabilities."""
-    rows, headings = list(matrix.rows or ()), list(map(str, matrix.columns or ()))
-    texts = all(isinstance(each, str) for each in matrix.columns or ())
-    if texts and (rows == list(range(len(rows))) or set(map(str, rows)).isdisjoint(headings)):
-        known = set(headings)
-        stems = [heading.rpartition(".")[0] for heading in headings]  # it renames a second 0 to 0.1
-        as_in_file = [stem if stem in known else each for stem, each in zip(stems, headings)]
-        remedy = "if the file has no header, read it with header=None or with mg.read"
-        for candidate in (headings, as_in_file):
-            sanity.require_real_headings(candidate, remedy)
+def sole_matrix(table: object, states: Sequence[State] | None, what: str) -> Matrix:
+    """Of a table whose readings no sums can tell apart."""
+    options = Options(by_row=True, states=states)
+    return the_one_reading(partial(as_matrix, table, what), options, operator.is_, frames.remedy)
 
 
-def chain_of(
-    cls: type[AnyChain],
-    found: Alignment,
-    meaning: Meaning,
-    remarks: list[str],
-    **places: Place,
-) -> AnyChain:
+def chain_of(cls: type[AnyChain], found: Alignment, meaning: Meaning, transpose: bool) -> AnyChain:
     """The checked chain of an aligned matrix."""
+    given, found = found, found.transposed() if transpose else found
     matrix, terminal = found.matrix, np.zeros(len(found.states), bool)
-    raw = cls(found.states, matrix.indptr, matrix.indices, matrix.values, terminal)
-    meaning = replace(meaning, matrix=True, tolerance=max(meaning.tolerance, matrix.tolerance))
-    has_row = found.has_row if meaning.leak else None
-    return checked(raw, meaning, remarks, has_row=has_row, undeclared=None, **places)
+
+    def place(whole_row: bool, edge: int) -> str:
+        assert matrix.place is not None
+        ends = csr.row_of(matrix.indptr, edge), matrix.indices[edge]
+        source, target = ends[::-1] if transpose else ends
+        row, column = (
+            int(np.argmax(given.of_row == source)),
+            int(np.argmax(given.of_column == target)),
+        )
+        return matrix.place(row, None if whole_row and not transpose else column)
+
+    return checked(
+        cls(found.states, matrix.indptr, matrix.indices, matrix.values, terminal),
+        replace(meaning, matrix=True, tolerance=max(meaning.tolerance, matrix.tolerance)),
+        place=partial(place, False) if matrix.place else None,
+        row_place=partial(place, True) if matrix.place else None,
+        has_row=found.has_row if meaning.leak else None,
+    )
+
+
+def is_same(one: BaseChain, other: BaseChain) -> bool:
+    """Whether two readings of a table give the same states, moves and amounts."""
+
+    def facts(chain: BaseChain) -> list[object]:
+        return [list(chain.states), chain.start, chain.continuous, list(chain.rewards)]
+
+    def arrays(chain: BaseChain) -> list[Array]:
+        columns = [chain.duration, *chain.rewards.values()]
+        amounts = [np.zeros(0) if each is None else each.floats for each in columns]
+        return [chain.indptr, chain.indices, chain.terminal, chain.probabilities, *amounts]
+
+    return facts(one) == facts(other) and all(map(np.array_equal, arrays(one), arrays(other)))
 
 
 def with_values(
@@ -180,7 +196,7 @@ def by_move(
 
     A move that a dict of dicts leaves out has the default, and so has one to a leak's ending.
     """
-    matrix = as_matrix(given, what, found.states)
+    matrix = sole_matrix(given, found.states, what)
     of_row, of_column, values = found.of_row, found.of_column, matrix.values
     square = matrix.shape == (len(found.states),) * 2
     if _has_labels(matrix, given, found):

@@ -9,7 +9,7 @@ from markovgames.chains.from_graph import EDGE_KEYS, NODE_KEYS
 from markovgames.errors import MarkovGamesError, show
 from markovgames.formats import spelling
 from markovgames.formats.graphs.values import state_of, truth
-from markovgames.formats.options import Writing
+from markovgames.formats.writing import Writing
 from markovgames.numbers.reading import read_number
 from markovgames.rules.states import State
 
@@ -48,13 +48,15 @@ class Document:
 
 
 def graph_attributes(given: Attributes) -> Attributes:
-    """The start of any graph and, of one that was written here, its other attributes."""
+    """Any graph's start and time, and the other attributes of one that was written here."""
     start = next((value for key, value in given.items() if key.lower() == "start"), None)
     if isinstance(start, float) and start.is_integer():  # igraph has only doubles
         start = int(start)
     graph: Attributes = {} if start is None else {"start": state_of(start, "the start")}
     if truth(given.get("continuous")) is True:
         graph["continuous"] = True
+    if "time_unit" in given:
+        graph["time_unit"] = given["time_unit"]
     if (version := given.get(VERSION_KEY)) is None:
         return graph
     if version not in range(1, VERSION + 1):

@@ -6,7 +6,7 @@ from markovgames.chains.chain import Chain
 from markovgames.errors import printable
 from markovgames.formats import spelling
 from markovgames.formats.graphs.document import INTERIM, Attributes, Document, from_chain
-from markovgames.formats.options import Writing
+from markovgames.formats.writing import Writing
 
 _SHAPES = {0: "box", 1: "diamond"}  # by player
 _UNLABELLED = ("terminal", "player", "action", "probability", INTERIM)

@@ -22,8 +22,9 @@ from markovgames.formats.graphs.document import (
 )
 from markovgames.formats.graphs.to_chain import to_chain
 from markovgames.formats.graphs.values import float_or_text, parse, truth
-from markovgames.formats.options import Options, Writing
 from markovgames.formats.source import Source
+from markovgames.formats.writing import Writing
+from markovgames.tables.options import Options
 
 _DIRECTIONS = {"directed": True, "undirected": False}
 _NOT_XML = re.compile("^\n|[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

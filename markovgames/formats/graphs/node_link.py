@@ -16,10 +16,11 @@ from markovgames.formats.graphs.document import (
 )
 from markovgames.formats.graphs.to_chain import to_chain
 from markovgames.formats.graphs.values import MAX_DEPTH, state_of, truth
-from markovgames.formats.headings import meaning
-from markovgames.formats.options import Options, Writing
+from markovgames.formats.writing import Writing
 from markovgames.numbers.floats import SMALLEST_NORMAL
 from markovgames.rules.states import After, State
+from markovgames.tables.headings import meaning
+from markovgames.tables.options import Options
 
 # networkx reads no nested list as the end of an edge. Such a node has text as its id, and its
 # state in this attribute.

@@ -12,16 +12,18 @@ from markovgames.chains.chain import Chain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.from_graph import NODE_KEYS, USE_WEIGHTS, unchecked
 from markovgames.chains.matrices.checking import checked
-from markovgames.chains.matrices.sanity import misspellings
-from markovgames.chains.validation import edge_sources
+from markovgames.chains.matrices.meaning import Meaning
 from markovgames.errors import MarkovGamesError, show
-from markovgames.formats.assemble import FileChain, alias
+from markovgames.formats.file_chain import FileChain, alias
 from markovgames.formats.graphs.document import INTERIM, VERSION_KEY, Attributes, Document
 from markovgames.formats.graphs.values import truth
-from markovgames.formats.headings import meaning, only
-from markovgames.formats.options import Options, option
 from markovgames.numbers.column import Numbers
 from markovgames.rules.states import State
+from markovgames.tables.edge_list import called_rates
+from markovgames.tables.headings import meaning, only
+from markovgames.tables.matrix import numbered
+from markovgames.tables.options import Options, option
+from markovgames.tables.twins import one_spelling
 
 _OPTIONAL = NODE_KEYS | {"duration"}
 
@@ -30,12 +32,10 @@ def to_chain(document: Document, options: Options) -> Chain:
     interim = {node for node, data in document.nodes if data.pop(INTERIM, False)}
     if VERSION_KEY not in document.graph:
         _standardise([data for _, data in document.nodes], [data for *_, data in document.edges])
-        document = _with_composed_accents(document)
+        document = _spelt_alike(_with_composed_accents(document), options)
     chain = _checked(document, options)
     chain = FileChain.of(_without_interim(chain, interim) if interim else chain)
     chain = replace(chain, aliases=_aliases(chain, document))
-    if not document.nodes:
-        options.remarks += misspellings(chain.states, edge_sources(chain), chain.indices)
 
     def state(name: State, role: str = "start") -> State:
         return chain.states[chain.index(name, role)]
@@ -57,11 +57,12 @@ def _checked(document: Document, options: Options) -> Chain:
     keys = sorted({key for *_, data in document.edges for key in data})
     rates = [key for key in keys if meaning(key) == "rate"]
     usual = [key for key in ("probability", "weight") if key in keys]
-    preferred = rates + usual if options.rates else usual or rates * (not options.normalize)
+    preferred = rates + usual if options.rates else usual or rates
     key = next(iter(preferred), "weight" if options.normalize else "probability")
     if key in rates:
         key = only("rate", rates)
-    numbers = options.meaning("rates" if key in rates else "weights" if key == "weight" else "")
+    called = "weights" if "weight" in (key, options.role(key)) else ""
+    numbers = Meaning.in_file(options, called)
     options.account["layout"] = f"a graph of {len(document.edges):,} edges, each with its {key}"
     G = _graph(document, options)
     try:
@@ -74,7 +75,21 @@ def _checked(document: Document, options: Options) -> Chain:
         raise MarkovGamesError(
             fault.replace("state ", "", 1) + remedy * (key not in keys)
         ) from None
-    return checked(raw, numbers, options.remarks, undeclared=undeclared)
+    if key in rates:
+        totals = csr.row_sums(raw.indptr, raw.weights.floats)
+        numbers = Meaning.in_file(options, called_rates(key, totals, options) or called)
+    return checked(raw, numbers, undeclared=undeclared)
+
+
+def _spelt_alike(document: Document, options: Options) -> Document:
+    """A name that only edges have may be a slip. The names of listed nodes were meant."""
+    listed = {node for node, _ in document.nodes}
+    codes, names = numbered([end for edge in document.edges for end in edge[:2]])
+    if listed.issuperset(names):
+        return document
+    counted = not any("probability" in data for *_, data in document.edges)
+    twins = one_spelling(names, codes[::2], codes[1::2], options, counted)
+    return document.renamed({name: usual for name, usual in twins.items() if name not in listed})
 
 
 def _with_composed_accents(document: Document) -> Document:
@@ -131,6 +146,7 @@ def _graph(document: Document, options: Options) -> "nx.MultiGraph":
             f"{option('normalize', True)} for a random walk along its edges"
         )
     G = nx.MultiGraph() if document.directed is False else nx.MultiDiGraph()
+    G.graph["time_unit"] = document.graph.get("time_unit")
     for node, data in document.nodes:
         if node in G and G.nodes[node] != data:
             raise MarkovGamesError(f"the node {show(node)} is listed twice")

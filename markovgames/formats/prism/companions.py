@@ -11,14 +11,14 @@ import numpy as np
 
 from markovgames.arrays import Indices, csr
 from markovgames.chains.chain import Chain
-from markovgames.chains.matrices import exact
 from markovgames.chains.validation import edge_sources, stuck
 from markovgames.errors import MarkovGamesError, printable, show
-from markovgames.formats.assemble import FileChain, alias
-from markovgames.formats.options import Options
+from markovgames.formats.file_chain import FileChain, alias
 from markovgames.formats.prism.lines import Head, Lines, is_index, read_lines
 from markovgames.formats.source import EmptyFileError, Source
+from markovgames.numbers import exact_columns as exact
 from markovgames.numbers.column import Numbers
+from markovgames.tables.options import Options
 
 TRAP = "never_ends"  # labels a state that loops for ever without ending the game
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.errors import MarkovGamesError, show
-from markovgames.formats.cells import Column, Written
-from markovgames.formats.tables.sheet import blocks
 from markovgames.numbers.column import Where
 from markovgames.progress import Progress
+from markovgames.tables.cells import Column, Written
+from markovgames.tables.sheet import blocks
 
 _FIRST_LINE = re.compile(r"^[^\S\n]*+[^#\s].*", re.MULTILINE)
 _COMMENT = re.compile("#.*")

@@ -11,13 +11,17 @@ import numpy as np
 
 from markovgames.arrays import csr
 from markovgames.chains.chain import Chain
-from markovgames.chains.matrices import exact
+from markovgames.chains.from_edges import Assembly
+from markovgames.chains.matrices.advice import misgiving
+from markovgames.chains.matrices.meaning import Meaning
 from markovgames.errors import LimitError, MarkovGamesError, show
-from markovgames.formats.assemble import Edges
-from markovgames.formats.options import Options
+from markovgames.formats.file_chain import FileChain
 from markovgames.formats.prism.companions import TRAP, Transitions, with_companions
 from markovgames.formats.prism.lines import Head, Lines, read_lines
 from markovgames.formats.source import Source
+from markovgames.numbers import exact_columns as exact
+from markovgames.tables.edges import Edges
+from markovgames.tables.options import Options
 
 TOLERANCE = 1e-5 + 1e-12  # to which both tools hold a row, and room for rounding its sum
 _KIND = re.compile(r"#\s*Transitions\s*\((\w+)\)", re.IGNORECASE)
@@ -34,26 +38,27 @@ def read(source: Source, options: Options) -> Chain:
     storm = bool(head.words) and head.words[0].isalpha()
     kind = _kind(head, storm, options.rates)
     options.account["layout"] = f"an explicit {kind.upper()} of {'Storm' if storm else 'PRISM'}"
-    edges, model = _edges(source, head, storm, kind == "mdp")
-    chain = edges.unchecked()
+    assembly, model = _edges(source, head, storm, kind == "mdp")
+    chain: Chain = assembly.unchecked(FileChain)
     if chain.choices:
-        choices = replace(chain.choices, actions=_actions(chain, edges, model.lines))
+        choices = replace(chain.choices, actions=_actions(chain, assembly, model.lines))
         chain = replace(chain, choices=choices)
     chain = with_companions(chain, model, options, continuous=kind == "ctmc")
-    meaning = replace(options, rates=kind == "ctmc").meaning("probabilities")
+    meaning = Meaning.in_file(replace(options, rates=kind == "ctmc"), "probabilities")
     declared = storm or _KIND.search(head.comments)  # the file has said whether these are rates
     offered = ["normalize"] if declared else ["normalize", "rates"]
     remedies = {name: meaning.remedies[name] for name in offered}
     meaning = replace(meaning, remedies=remedies, tolerance=TOLERANCE)
     if meaning.rates:
         chain = _without_loops(chain, options)
-    chain = edges.checked(chain, meaning, options.remarks)
+    chain = assembly.checked(chain, meaning)
+    options.remarks += filter(None, [misgiving(chain, meaning)])
     if traps := chain.labels.get(TRAP):
         chain = replace(chain, terminal=chain.terminal & ~np.isin(np.arange(len(chain)), traps))
     return chain
 
 
-def _edges(source: Source, head: Head, storm: bool, choices: bool) -> tuple[Edges, Transitions]:
+def _edges(source: Source, head: Head, storm: bool, choices: bool) -> tuple[Assembly, Transitions]:
     counts = []
     if not storm:
         counts = head.counts("states", *["choices"] * choices, "transitions")
@@ -75,8 +80,9 @@ def _edges(source: Source, head: Head, storm: bool, choices: bool) -> tuple[Edge
     if choices:
         edges.action = lines.indices[1]
         _require_choices(lines, None if storm else counts[1], head.line)
-    keys = [column[edges.rows.order] for column in lines.indices]
-    return edges, Transitions(source.path, storm, fields[:-1], keys, lines)
+    assembly = Assembly(edges)
+    keys = [column[assembly.rows.order] for column in lines.indices]
+    return assembly, Transitions(source.path, storm, fields[:-1], keys, lines)
 
 
 def _kind(head: Head, storm: bool, rates: bool) -> str:
@@ -137,13 +143,13 @@ def _require_choices(lines: Lines, announced: int | None, line: int) -> None:
         raise MarkovGamesError(f"{place}: the probabilities of this choice sum to 0, not 1")
 
 
-def _actions(chain: Chain, edges: Edges, lines: Lines) -> list[Hashable]:
+def _actions(chain: Chain, assembly: Assembly, lines: Lines) -> list[Hashable]:
     """A choice's name, or its number if it has none; `name#number` if the state repeats it."""
     assert chain.choices
     numbers = chain.choices.actions
     if not any(lines.actions):
         return list(numbers)
-    firsts = np.take(np.asarray(edges.rows.order), chain.indptr[:-1], mode="clip").tolist()
+    firsts = np.take(np.asarray(assembly.rows.order), chain.indptr[:-1], mode="clip").tolist()
     names = ["" if n is None else lines.actions[edge] for n, edge in zip(numbers, firsts)]
     pairs = list(zip(chain.row_states.tolist(), names))
     uses = Counter(pairs)

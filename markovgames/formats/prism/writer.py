@@ -14,9 +14,10 @@ from markovgames.chains.validation import stuck
 from markovgames.errors import MarkovGamesError, show
 from markovgames.files import require_free
 from markovgames.formats import spelling
-from markovgames.formats.options import Writing, option
 from markovgames.formats.prism.companions import TRAP, beside
 from markovgames.formats.spelling import Number
+from markovgames.formats.writing import Writing
+from markovgames.tables.options import option
 
 _KEYWORDS = """A C E F G I P Pmax Pmin R Rmax Rmin S U W X bool clock const ctmc double dtmc endinit
 endinvariant endmodule endobservables endrewards endsystem false filter formula func global init int

@@ -80,8 +80,7 @@ def test_labels_that_share_nothing_are_refused_until_states_settles_it():
 
 
 def test_the_keys_of_a_dict_are_states_as_they_stand():
-    with pytest.warns(UserWarning, match="spell them alike"):
-        chain = from_matrix({"a": {"A": 1}, 1: {"1": 0.5, "All": 0.5}})
+    chain = from_matrix({"a": {"A": 1}, 1: {"1": 0.5, "All": 0.5}})
     assert list(chain.states) == ["a", 1, "A", "1", "All"] and time(chain, "a") == 1
 
 
@@ -136,8 +135,7 @@ def test_a_complement_below_zero_is_zero():
 def test_nan_is_zero_only_in_a_row_that_is_complete_without_it():
     with pytest.raises(mg.MarkovGamesError, match="NaN.*state 0 sum to 0.5 without it"):
         from_matrix([[0.5, math.nan], [0, 1]])
-    with pytest.warns(UserWarning, match="state 1 has only NaN"):
-        assert time(from_matrix([[0.5, 0.5], [math.nan, math.nan]]), 0) == 2
+    assert time(from_matrix([[0.5, 0.5], [math.nan, math.nan]]), 0) == 2
 
 
 def test_floats_in_formulas_are_not_snapped():
@@ -266,16 +264,15 @@ def test_bad_options_are_named(options, message):
         (frame(".5,.5,0\n.25,.5,.25\n0,0,1"), {}, "look like probabilities.*header=None"),
         (frame("0,1,0\n0,0,1\n0,0,1"), {}, "look like probabilities"),
         (frame("from,to,p\n0,0,.5\n0,1,.5"), {}, "lists moves.*pivot"),
-        (pd.DataFrame(ROWS, columns=[0, 2, 4]), {}, "up to 2 and 4.*number them alike"),
-        (pd.DataFrame(ROWS[:2], NAMES[:2], ["Idle", "Bsy", "Done"]), {}, "'Busy' and column 'Bsy'"),
-        (pd.DataFrame(ROWS[:2], NAMES[:2], [*NAMES[:2], math.nan]), {}, "label is missing"),
+        (pd.DataFrame(ROWS, columns=[0, 2, 4]), {}, "2 and 1.*spell them alike"),
+        (pd.DataFrame(ROWS[:2], NAMES[:2], ["Idle", "Bsy", "Done"]), {}, "'Bsy' and 'Busy'"),
+        (pd.DataFrame(ROWS[:2], NAMES[:2], [*NAMES[:2], math.nan]), {}, "column has no label"),
         (ROWS, {"states": set(NAMES)}, "states is a set"),
         (
             pd.DataFrame(ROWS, NAMES, NAMES),
             {"states": NAMES[::-1], "duration": np.ones((3, 3))},
             "has no labels, and may be in the order",
         ),
-        ([[50, 40], [30, 60]], {"normalize": True}, "percentages whose rest.*leak=True"),
         ([[700, 400], [300, 600]], {"normalize": True}, "columns sum to 1000"),
     ],
 )

@@ -160,14 +160,14 @@ def test_a_log_in_a_frame():
 
 
 def test_sequences_padded_with_empty_text():
-    with pytest.warns(UserWarning, match="pad with None"):
+    with pytest.raises(mg.MarkovGamesError, match="pad with None"):
         Chain.from_sequences([["a", "b", ""], ["a", "a", "b"]])
     chain = Chain.from_sequences([["a", "b", None], ["a", "a", "b"]])
     assert mg.expected_time(chain).value == 1.5
 
 
 def test_one_sequence_passed_as_many():
-    with pytest.warns(UserWarning, match="'rain' is read as a sequence of letters"):
+    with pytest.raises(mg.MarkovGamesError, match="'sun', not a list of states"):
         Chain.from_sequences(["sun", "rain"])
     for wrong, message in [([1, 2], "sequence 1 is 1"), ([[1], [2]], "no move"), ([[[1]]], "hash")]:
         with pytest.raises(mg.MarkovGamesError, match=message):
@@ -184,3 +184,47 @@ def test_a_graph_keeps_continuous_time():
 def test_sequences_without_end_are_refused(endless):
     with mg.limits(max_memory=10**6), pytest.raises(mg.LimitError, match="max_memory"):
         mg.Chain.from_sequences(endless)
+
+
+@pytest.mark.parametrize(
+    ("name", "forbidden", "goal"), [("gain", -math.inf, "maximize"), ("cost", math.inf, "minimize")]
+)
+def test_an_infinite_reward_forbids_an_action(name, forbidden, goal):
+    sign = 1 if goal == "maximize" else -1
+    amounts = [[-2 * sign, forbidden], [-sign, 7 * sign]]
+    actions = {"stock": [[0, 1], [0, 1]], "sell": [[1, 0], [1, 0]]}
+    shop = Chain.from_actions(actions, ["empty", "full"], rewards={name: amounts})
+    best = mg.optimal_play(shop, "empty", discount=0.5, exact=True, **{goal: name})
+    assert best.value == sign * (-2 + F(7, 2)) / (1 - F(1, 4))
+    for wrong, message in [(forbidden, "every action of state 'empty'"), (-forbidden, "finite")]:
+        with pytest.raises(mg.MarkovGamesError, match=message):
+            Chain.from_actions(actions, ["empty", "full"], rewards={name: [[wrong] * 2, [1, 1]]})
+
+
+@pytest.mark.parametrize("prize", [[-1, 20], {1: 20}, [[-1, -2], [20, 20]]])
+def test_a_reward_on_an_ending_is_not_dropped(prize):
+    actions = {"dash": [[0, 1], [0, 0]], "rope": [[0.5, 0.5], [0, 0]]}
+    with pytest.raises(mg.MarkovGamesError, match="state 1 has no move.*one more state"):
+        Chain.from_actions(actions, rewards={"gain": prize})
+    each_move = Chain.from_actions(actions, rewards={"gain": [1, 1]})
+    assert mg.optimal_play(each_move, 0, maximize="gain", exact=True).value == 2
+
+
+@pytest.mark.parametrize(
+    ("row", "rounded"),
+    [
+        ([-0.1234, 0.1112, 0.0123], True),
+        ([-12.3, 11.1, 1.23], True),
+        ([-0.1239, 0.1112, 0.0123], False),
+        ([-1.001, 0.5, 0.5], False),
+        ([-0.3, 0.1, 0.1], False),
+        ([-101, 50, 50], False),
+    ],
+)
+def test_a_diagonal_may_miss_by_its_printed_digits(row, rounded):
+    rates = [row, [0, 0, 0], [0, 0, 0]]
+    if rounded:
+        assert time(Chain.from_rates(rates), 0) == 1 / (F(str(row[1])) + F(str(row[2])))
+    else:
+        with pytest.raises(mg.MarkovGamesError, match="diagonal of state 0"):
+            Chain.from_rates(rates)

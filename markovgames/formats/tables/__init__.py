@@ -1,1 +1,0 @@
-"""Tables in text files and workbooks: matrices, edge lists and logs."""

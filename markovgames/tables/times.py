@@ -1,0 +1,167 @@
+"""The order that a log's column of times gives its rows: by numbers, dates or numbered periods."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+
+import numpy as np
+
+from markovgames.arrays import Array, Indices, objects
+from markovgames.errors import MarkovGamesError, show
+from markovgames.tables.cells import is_number
+from markovgames.tables.names import numbered_names
+from markovgames.tables.observations import Observations
+from markovgames.tables.options import option
+from markovgames.tables.readings import Doubt, Reading
+
+_DAYS = (
+    "%Y/%m/%d",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d.%m.%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d %b %Y",
+    "%b %d, %Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d.%m.%y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%b %Y",
+    "",
+)
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_MONTHS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y.%m", "%m/%y", "%y/%m", "%b-%y")
+_YEARLESS = ("%m/%d", "%d/%m", "%d.%m.")
+_PACKED = {6: ("%m%Y",), 8: ("%d%m%Y", "%m%d%Y")}  # by the number of digits
+_PERIOD = re.compile(r"(?:(\d{4})(?=\D))?([^\d.,]\D*)(\d{1,9})(?:\D(\d{4}))?")  # 2024Q1, wave 2
+_TWO_PARTS = re.compile(r"(\d{1,9})[./](\d{1,9})")
+_MEANINGS = {"number": "they are numbers", "file": "the rows are in order of time"}
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)  # no zone means UTC
+
+
+def settled(table: Observations, column: int, ids: Indices) -> Array:
+    """Numbers in the order of the rows' times."""
+    given = table.options.times
+    if given and (ranks := _ranks(table, column, given)) is not None:
+        return ranks
+    found = readings(table, column, ids)
+    place, example = table.place(0, column), show(table.column(column)[0], 40)
+    if given and len(found) > 1:
+        raise MarkovGamesError(f"{place}: the time {example} is not written as {show(given)}")
+    if len(found) > 1:
+        raise Doubt(
+            f"{place}: times such as {example} can be put in several orders",
+            *(Reading(_MEANINGS.get(e, f"they are written {e}"), {"times": e}) for e in found),
+        )
+    return found.popitem()[1]
+
+
+def readings(table: Observations, column: int, ids: Indices) -> dict[str, Array]:
+    """For each form that all the times have, the rows' ranks. No two give the same ranks."""
+    cells = table.column(column)
+    found: dict[str, Array] = {}
+    natural, odd = _forms(cells[0])
+    for form in (*natural, *odd):
+        ranks = _ranks(table, column, form)
+        if ranks is None or any(np.array_equal(ranks, each) for each in found.values()):
+            continue
+        in_order = any(runs_forwards(each, ids) for each in found.values())
+        # An odd form counts only if it alone explains the order of the rows.
+        if form in natural or not found or (not in_order and runs_forwards(ranks, ids)):
+            found[form] = ranks
+    if not found:
+        cell = next((e for e in cells if not any(_fits(form, e) for form in natural)), cells[0])
+        raise MarkovGamesError(
+            f"{table.place(cells.index(cell), column)}: the time {show(cell, 40)} is no number or "
+            "date, or is written unlike the others; write dates as 2024-01-31, give their form as "
+            f"{option('times', '%d %B %Y')} or, if the rows are in order, {option('times', 'file')}"
+        )
+    if set(found) & set(_YEARLESS) and not any(runs_forwards(e, ids) for e in found.values()):
+        found["file"] = np.arange(len(cells))  # the year may have turned
+    return found
+
+
+def runs_forwards(ranks: Array, ids: Indices) -> bool:
+    order = np.argsort(ids, kind="stable")
+    return not ((np.diff(ids[order]) == 0) & (np.diff(ranks[order]) < 0)).any()
+
+
+def _forms(example: str) -> tuple[list[str], list[str]]:
+    """The natural forms of a time like this one, and the odd ones."""
+    if example.isdecimal():
+        return ["number", *(e for e in _PACKED.get(len(example), ()) if _fits(e, example))], []
+    patterns = [(day + clock).strip() for day in _DAYS for clock in _CLOCKS if day + clock]
+    natural = ["number"] * ("/" not in example) + ["iso", *patterns, *_MONTHS, *_YEARLESS, "period"]
+    odd = ["number", "major.minor", "minor.major"] if _TWO_PARTS.fullmatch(example) else []
+    return [form for form in natural if _fits(form, example)], odd
+
+
+def _fits(form: str, cell: str) -> bool:
+    if form == "number":
+        return is_number(cell) and cell.count(".") < 2 and not re.search("/0+$", cell)
+    with contextlib.suppress(ValueError):
+        _parser(form, cell)(cell)
+        return True
+    return False
+
+
+def _ranks(table: Observations, column: int, form: str) -> Array | None:
+    """Of each row's time among the distinct ones, or None if any time has another form."""
+    cells = table.column(column)
+    joined, longest = "".join(cells), max(map(len, cells))
+    if form == "number" and joined.isascii() and joined.isdecimal() and all(cells) and longest < 30:
+        long = longest > 18  # such numbers are too long for floats too
+        values = objects(list(map(int, cells))) if long else np.array(cells, np.int64)
+        return np.unique(values, return_inverse=True)[1]
+    codes, distinct = numbered_names(cells)
+    if form == "number":
+        numeric = all(_fits(form, cell) for cell in distinct)
+        return np.unique(table.values(column), return_inverse=True)[1] if numeric else None
+    with contextlib.suppress(ValueError, re.error):
+        moments = list(map(_parser(form, cells[0]), distinct))
+        return np.unique(moments, return_inverse=True)[1][codes]
+    return None
+
+
+def _parser(form: str, example: str) -> Callable[[str], float]:
+    """It raises ValueError for a time of another form."""
+    if form == "period":
+        return partial(_period, _parts(_PERIOD, example)[1])
+    if form in ("major.minor", "minor.major"):
+        return partial(_two_parts, form == "minor.major")
+    return partial(_seconds, form)
+
+
+def _seconds(form: str, text: str) -> float:
+    text = text.removesuffix(" UTC")
+    if form == "iso":
+        moment = datetime.fromisoformat(text)
+    elif "%y" in form.lower():
+        moment = datetime.strptime(text, form)
+    else:  # in a leap year, so that any day fits
+        moment = datetime.strptime(f"2000 {text}", f"%Y {form}")
+    if form in (*_MONTHS, *_PACKED[6], *_PACKED[8]) and not 1900 <= moment.year <= 2100:
+        raise ValueError(text)
+    return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds()
+
+
+def _parts(pattern: re.Pattern[str], text: str) -> tuple[str, ...]:
+    if not (match := pattern.fullmatch(text)):
+        raise ValueError(text)
+    return match.groups("")
+
+
+def _period(word: str, text: str) -> int:
+    year, own_word, number, year_after = _parts(_PERIOD, text)
+    if own_word != word:
+        raise ValueError(text)
+    return int(year or year_after or 0) * 10**9 + int(number)
+
+
+def _two_parts(minor_first: bool, text: str) -> int:
+    major, minor = _parts(_TWO_PARTS, text)[:: -1 if minor_first else 1]
+    return int(major) * 10**9 + int(minor)

@@ -1,0 +1,216 @@
+"""A table with one reading is read. One with several is refused, and each named option works."""
+
+import ast
+import io
+import re
+import shlex
+from fractions import Fraction as F
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import markovgames as mg
+
+INPUTS = Path(__file__).parent / "inputs"
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+COUNTS, LEAK, LOG = {"normalize": True}, {"leak": True}, {"sequences": True}
+INF = float("inf")
+
+
+def time(chain, start=None):
+    return mg.expected_time(chain, start, exact=True).value
+
+
+def content(table):
+    return (INPUTS / table).read_bytes() if table.endswith((".csv", ".txt")) else table.encode()
+
+
+def log(*times):
+    """Three moves, if these times are in order. The rows are not."""
+    rows = [f"t1,{state},{when}" for state, when in zip(["new", "paying", "late", "gone"], times)]
+    return "\n".join(["id,state,period", *(rows[i] for i in (2, 0, 3, 1))])
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "start", "expected"),
+    [
+        ("log_year_slash_month.csv", LOG, "new", 3),
+        ("log_month_slash_year.csv", LOG, "new", 3),
+        ("log_seasons.csv", LOG, "new", 3),
+        ("log_month_slash_day.csv", LOG, "new", 3),
+        (log("1998/99", "1999/00", "2000/01", "2001/02"), LOG, "new", 3),
+        (log("Q3 2023", "Q4 2023", "Q1 2024", "Q2 2024"), LOG, "new", 3),
+        (log("Nov-23", "Dec-23", "Jan-24", "Feb-24"), LOG, "new", 3),
+        (log("11-2023", "12-2023", "01-2024", "02-2024"), LOG, "new", 3),
+        (log("0.5", "1.25", "1.5", "10"), LOG, "new", 3),
+        (log("2024.25", "2024.5", "2024.75", "2025"), LOG, "new", 3),
+        (
+            log("1 May 2024", "2 May 2024", "1 June 2024", "3 July 2024"),
+            LOG | {"times": "%d %B %Y"},
+            "new",
+            3,
+        ),
+        ("u1,a,b\nu2,b,c\n", LOG, "a", 2),
+        ("percent_heading_leak_matrix.csv", LEAK, "seedling", F(25, 4)),
+        ("from,to,%\ns,s,60\ns,t,30\nt,t,80\n", LEAK, "s", F(25, 4)),
+        (",s,t\n,%,%\ns,60,30\nt,0,80\n", LEAK, "s", F(25, 4)),
+        (",s,t\ns,60,30\nt,0,80\n", LEAK | {"percent": True}, "s", F(25, 4)),
+        ("observed_moves.csv", {}, "open", 5),
+        ("two_columns_no_heading.csv", COUNTS, "open", 5),
+        ("two_columns_numbered.txt", COUNTS, 0, 3),
+        ("before,after\na,a\na,b\n", {}, "a", 2),
+        ("from,to,who\na,a,ann\na,b,bob\n", {}, "a", 2),
+        ("rounded_diagonal.csv", {"rates": True}, "well", F(67890000, 4280023)),
+        ("8,1,1\n1,8,1\n0,0,10\n", COUNTS, 0, 10),
+        ("from,to,rate\na,a,.5\na,b,.5\n", {}, "a", 2),
+        ("from,to,p\nAa,AA,.25\nAa,Aa,.5\nAa,aa,.25\n", {}, "Aa", 2),
+        ("from,to,p\nStage II,Stage III,1\n", {}, "Stage II", 1),
+        ("from,to,p\nWin,win,1\nwin,out,1\n", {}, "Win", 2),
+        ("from,to,p,duration,waiting time\na,b,1,2,5\n", {}, "a", 2),
+        ("from,to,p,last\na,a,.5,0\na,b,.5,1\n", {}, "a", 2),
+        ("from,to,p,done\na,b,1,no\nb,a,.5,yes\nb,a,.5,no\n", {}, "a", 4),
+        ("prev,cart,paid\ncart,1,1\nhome,2,0\n", COUNTS, "home", 3),
+    ],
+)
+def test_one_reading_is_taken(read, table, options, start, expected):
+    assert time(read(content(table), **options), start) == expected
+
+
+DOUBTS = [
+    ("log_month_dot_year.csv", LOG, "new", {1, 3}),
+    ("log_year_dot_month.csv", LOG, "new", {1, 3}),
+    ("id,state,week\n1,new,1.9\n1,late,1.10\n1,gone,1.11\n", LOG, "new", {0, 2}),
+    ("id,state,day\n1,new,12/20\n1,late,12/27\n1,gone,1/3\n", LOG, "new", {1, 2}),
+    ("id,state,day\n1,new,31122023\n1,gone,01012024\n", LOG, "new", {0, 1}),
+    ("log_newest_first.csv", LOG, "new", {F(5, 2), 3}),
+    ("id,state,day\n1,b,2\n1,a,2\n2,b,1\n2,a,1\n", LOG, "a", {0, 1}),
+    ("id,state,moment\n1,b,2\n1,a,1\n", LOG, "a", {0, 1}),
+    ("user,page\nann,home\nANN,cart\nann,paid\n", LOG, "home", {1, 2}),
+    (
+        "user,page\n1,home\n1,Cart\n1,paid\n2,home\n2,cart\n2,home\n2,left\n",
+        LOG,
+        "Cart",
+        {1, F(9, 4)},
+    ),
+    ("percent_heading_leak.csv", LEAK, "seedling", {F(25, 4), F(995000, 986048)}),
+    (",s (%),t (%)\ns,.6,.3\nt,0,.8\n", LEAK, "s", {F(25, 4), F(995000, 986048)}),
+    ("three_edges_no_heading.csv", COUNTS, 0, {INF, 4}),
+    ("four_edges_no_heading.csv", COUNTS, 1, {INF, 5}),
+    ("20,30,5\n10,10,6\n10,20,3\n", COUNTS, 0, {INF, None}),
+    ("names_differ_by_case.csv", {}, "Idle", {2, 8}),
+    ("from,to,p\nHall,Cafteria,1\nCafétéria,Hall,.5\nCafétéria,Out,.5\n", {}, "Hall", {1, 4}),
+    ("from,to,p\nHall,cafÃ©,1\ncafé,Hall,.5\ncafé,Out,.5\n", {}, "Hall", {1, 4}),
+    ("from,to,p\nnew,on-hold,1\non hold,done,1\n", {}, "new", {1, 2}),
+    (",A,B,C\nA,.5,.25,.25\nBee,.75,0,.25\n", {}, "A", {2, 4}),
+    (",A,B,C\nA,.5,.25,.25\nBee,.75,0,.25\nC,0,0,1\n", {}, "A", {2, 4}),
+    (",0,1,2\n1,.5,.25,.25\n2,.75,0,.25\n3,0,0,1\n", {}, 1, {F(16, 9), 4}),
+    ("time_column.csv", {}, "wash", {F(5, 2), F(375, 4)}),
+    ("time_column_other_name.csv", {}, "wash", {F(5, 2), F(375, 4)}),
+    ("from,to,p,walk (min)\na,b,1,7\n", {}, "a", {1, 7}),
+    ("from,to,p,stop\na,b,1,FALSE\nb,a,1,TRUE\n", {}, "a", {INF, 2}),
+    ("totals_column_n.csv", COUNTS, "trial", {F(128, 77), 8}),
+    (",A,B,Cases\nA,3,1,9\nB,1,1,7\n", COUNTS, "A", {INF, F(113, 79)}),
+    ("from,to,count\nA,A,5\nA,B,5\nA,All,10\n", {}, "A", {F(4, 3), 2}),
+    ("to\\from,A,B\nA,3,0\nB,1,2\n", COUNTS, "A", {0, 4}),
+    ("from,to,rate\na,b,3\na,c,1\n", COUNTS, "a", {F(1, 4), 1}),
+]
+
+
+def named_options(message):
+    """Each remedy in a message, as keywords."""
+    remedies = re.findall(r"give (\w+)=(.+?) \(--[^)]*\)+'?\)?( in place)?", message)
+    return [
+        {name: ast.literal_eval(value)} | ({"normalize": False} if instead else {})
+        for name, value, instead in remedies
+    ]
+
+
+@pytest.mark.parametrize(("table", "options", "start", "expected"), DOUBTS)
+def test_several_readings_are_refused_with_the_option_for_each(
+    read, table, options, start, expected
+):
+    with pytest.raises(mg.MarkovGamesError) as refusal:
+        read(content(table), **options)
+    chains = [read(content(table), **options | each) for each in named_options(str(refusal.value))]
+    assert {None if each.find(start) is None else time(each, start) for each in chains} == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "right"),
+    [
+        ("time_column.csv", "--start wash", "375/4"),
+        ("percent_heading_leak.csv", "--leak --start seedling", "25/4"),
+        ("log_month_dot_year.csv", "--sequences --start new --target gone", "3"),
+        ("log_newest_first.csv", "--sequences --start new", "3"),
+        ("names_differ_by_case.csv", "--start Idle", "8"),
+    ],
+)
+def test_the_flags_that_a_refusal_names_work(run, name, words, right):
+    command = f"solve {shlex.quote(str(INPUTS / name))} {words} --exact --json"
+    flags = re.findall(r"\((--[^)]*)\)", " ".join(run(command).stderr.split()))
+    answers = [run(f"{command} {flag}").stdout for flag in flags]
+    assert [f'"expected_time": "{right}"' in answer for answer in answers].count(True) == 1
+
+
+@pytest.mark.parametrize("no, yes", [("False", "True"), ("0", "1"), ("", "yes")])
+@pytest.mark.parametrize("heading", ["done", "Terminated", "is_terminal"])
+def test_a_move_that_is_done_ends_play(read, heading, no, yes):
+    text = content("done_column.csv").decode().replace("done", heading)
+    chain = read(text.replace("False", no).replace("True", yes))
+    for discount, expected in [(F(9, 10), F(230, 31)), (None, F(26, 3))]:
+        best = mg.optimal_play(chain, "depot", maximize="reward", discount=discount, exact=True)
+        assert best.value == expected
+
+
+@pytest.mark.parametrize("heading", ["decision", "move", "Strategy", "plan"])
+def test_a_column_of_actions_under_any_heading(read, heading):
+    chain = read(content("decision_column.csv").decode().replace("decision", heading))
+    assert mg.optimal_play(chain, "home", minimize="cost", exact=True).value == 6
+    counts, roles = content("decision_column_counts.csv").decode().replace("decision", heading), {}
+    if heading == "plan":
+        with pytest.raises(mg.MarkovGamesError, match="--role plan=action.*--role plan=ignore"):
+            read(counts)
+        roles = {"plan": "action"}
+    assert mg.optimal_play(read(counts, roles=roles), "home", minimize="time").value == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("mixed_encodings.csv", {}, "line 2 is in UTF-8, but other lines are not"),
+        ("user,page,time\n", LOG, "a header, but no rows"),
+        ("Visits\nid,status,date\n", LOG, "a header, but no rows"),
+        ("time_column.csv", {"roles": {"time": "duration", "tmie": "reward"}}, "unknown column"),
+        ("time_column.csv", {"roles": {"time": "clock"}}, "unknown role"),
+        ("from,to,p,done\na,a,1,1\n" + "a,a,0,0\n" * 300 + "a,a,0,maybe", {}, "line 303.*neither"),
+    ],
+)
+def test_no_reading_fits(read, table, options, message):
+    with pytest.raises(mg.MarkovGamesError, match=message):
+        read(content(table), **options)
+
+
+@pytest.mark.parametrize("index", [{}, {"index_col": 0}])
+def test_a_frame_is_read_as_its_file_is(index):
+    def frame(name):
+        return pd.read_csv(io.BytesIO(content(name)), **index)
+
+    leaking = mg.Chain.from_matrix(frame("percent_heading_leak_matrix.csv"), leak=True)
+    assert time(leaking, "seedling") == F(25, 4)
+    with pytest.raises(mg.MarkovGamesError, match="'N' is the sum.*drop it.*states="):
+        mg.Chain.from_matrix(counts := frame("totals_column_n.csv"), normalize=True)
+    assert time(mg.Chain.from_matrix(counts.drop(columns="N"), normalize=True), "trial") == 8
+    states = ["trial", "member", "left", "N"]
+    assert time(mg.Chain.from_matrix(counts, states, normalize=True), "trial") == F(128, 77)
+
+
+def test_an_array_is_never_taken_for_moves():
+    assert time(mg.Chain.from_matrix([[0, 0, 6], [0, 1, 3], [1, 2, 5]], normalize=True), 0) == INF
+
+
+def test_what_is_written_leaves_no_doubt(tmp_path):
+    rows = {"Idle": {"Idle": 0.5, "idle": 0.5}}
+    chain = mg.Chain.from_matrix(rows, rewards={"hours": {"Idle": 3}})
+    again = mg.read(mg.write(chain, tmp_path / "t.csv")[0])
+    assert time(again, "Idle") == 2 and mg.expected_reward(again, "Idle", reward="hours").value == 6
