@@ -68,7 +68,8 @@ class Subject:
             texts = [*self.options.get("target", ()), *self.options.get("avoid", ())]
             stops = set(self._as_states(texts))
             keywords |= {"start": self.start, "target": stops.__contains__ if stops else None}
-        most = None if not is_rules(self.model) or self._needs_all_states else self.most_stored
+        most = self.most_stored if is_rules(self.model) else None
+        most = None if most and self._needs_all_states else most
         inquiry = Inquiry.of(self.model, keywords)
         return replace(inquiry, main_question=self.main_question, most_stored=most)
 

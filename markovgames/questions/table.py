@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from markovgames.errors import unknown
@@ -39,12 +40,12 @@ class Question:
     def name(self) -> str:
         return self.ask.__name__
 
-    @property
+    @cached_property
     def takes(self) -> tuple[str, ...]:
         """The names of its arguments after the model."""
         return tuple(inspect.signature(self.ask).parameters)[1:]
 
-    @property
+    @cached_property
     def requires(self) -> tuple[str, ...]:
         """Those of them that have no default."""
         parameters = inspect.signature(self.ask).parameters
