@@ -11,7 +11,7 @@ from markovgames.plots import canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from markovgames.reports.layout import Arrow, Box
+    from markovgames.chains.layout import Arrow, Box
 
 MOST_STATES = 60
 COLOURS = {"start": "#ffe8a3", "ending": "#c7e9c0", "choice": "#dadaeb", "chance": "#deebf7"}
@@ -43,8 +43,8 @@ def state_graph(game: Model, *, label: str | None = None, ax: "Axes | None" = No
     canvas.pyplot()
     from matplotlib.patches import FancyBboxPatch, Patch
 
+    from markovgames.chains.layout import LABEL_FONT, NODE_FONT
     from markovgames.reports.diagram import diagram
-    from markovgames.reports.layout import LABEL_FONT, NODE_FONT
 
     drawing = diagram(_small_chain(game))
     width, height = drawing.layout.width, drawing.layout.height

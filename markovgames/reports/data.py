@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from markovgames.reports import wording
 
 if TYPE_CHECKING:
+    from markovgames.chains.layout import Layout
     from markovgames.questions.result import Result
-    from markovgames.reports.layout import Layout
 
 
 @dataclass(frozen=True)

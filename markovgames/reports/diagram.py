@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from markovgames.chains.chain import Chain, State
+from markovgames.chains.layout import lay_out
 from markovgames.chains.models import starts_in
 from markovgames.numbers import Number
 from markovgames.reports import wording
 from markovgames.reports.data import Diagram
-from markovgames.reports.layout import lay_out
 
 MOST_LABELS = 120  # with more arrows than this, none is labelled
 CROWDED = 30  # with more arrows than this, a label that most of them have is said only once

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import jinja2
 
 from markovgames import files
+from markovgames.chains.layout import svg_path
 from markovgames.errors import LimitError
 from markovgames.reports import wording
 from markovgames.reports.data import Advice, Chart, Fact, Failure, Report
@@ -132,7 +133,7 @@ def _templates() -> jinja2.Environment:
         chart_data=_chart_data,
         comparable=_comparable,
         advice_data=_advice_data,
-        svg_path=_svg_path,
+        svg_path=svg_path,
     )
     return templates
 
@@ -195,8 +196,3 @@ def _advice_data(advice: Advice) -> dict[str, object]:
             row += [[(number(k), v) for k, v in pairs] for pairs in (rule.worths, rule.mix)]
     controls = [control._asdict() for control in advice.controls]
     return advice._asdict() | {"controls": controls, "rules": rules, "actions": list(numbers)}
-
-
-def _svg_path(points: Sequence[tuple[float, float]]) -> str:
-    first, *others = (f"{x:.0f},{y:.0f}" for x, y in points)
-    return f"M{first}C{' '.join(others)}"

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from markovgames.reports.layout import lay_out
+from markovgames.chains.layout import lay_out
 
 
 @st.composite

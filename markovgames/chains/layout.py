@@ -6,7 +6,6 @@ Graphviz is given sizes and never text, so the picture depends on no font of thi
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import pygraphviz
 from rich.cells import cell_len
 
 Point = tuple[float, float]
@@ -57,6 +56,12 @@ def lay_out(names: Sequence[str], labels: Mapping[tuple[int, int], str], start: 
     return min(across, _placed(nodes, arrows, start, "TB"), key=lambda layout: layout.width)
 
 
+def svg_path(points: Sequence[Point]) -> str:
+    """An arrow's path, as the `d` of an SVG path."""
+    first, *others = (f"{x:.0f},{y:.0f}" for x, y in points)
+    return f"M{first}C{' '.join(others)}"
+
+
 def _box(text: str, font: float, padding: float) -> Box:
     lines = text.splitlines() or [""]
     height = len(lines) * LINE_HEIGHT * font + 2 * padding
@@ -74,6 +79,8 @@ def _text_width(text: str, font: float) -> float:
 def _placed(
     nodes: Sequence[Box], labels: Mapping[tuple[int, int], Box], start: int, direction: str
 ) -> Layout:
+    import pygraphviz  # only pages that have a graph need it
+
     graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=0.2, ranksep=0.4, mclimit=4)
     graph.node_attr.update(shape="box", fixedsize=True, label="")
     graph.edge_attr.update(arrowsize=0.7)
