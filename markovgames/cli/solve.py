@@ -87,8 +87,8 @@ def _print_report(inquiry: Inquiry, form: Form, full: bool) -> None:
         record = play_record(inquiry)
         further = {"given": "expected_time", "reward": "expected_reward"}
     else:
-        record = {name: result.value for name, result in columns.items()}
-        record |= answers.accuracy(columns["expected_time"])
+        record = {name: inquiry.number(name).value for name in columns}
+        record |= answers.accuracy(inquiry.number("expected_time"))
         further = {"avoid": "hitting_probability"}
     record |= {name: inquiry.number(name).value for key, name in further.items() if key in keywords}
     if "by" in keywords:
