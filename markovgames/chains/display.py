@@ -18,6 +18,12 @@ from markovgames.rules.states import states_at
 
 MOST_STATES, MOST_MOVES = 30, 120  # that are drawn
 LISTED = 12  # endings
+SVG = (
+    '<svg viewBox="0 0 {width:.0f} {height:.0f}" width="{width:.0f}" font-family="sans-serif" '
+    'text-anchor="middle" style="max-width: 100%; background: white">'
+    '<marker id="tip" markerWidth="8" markerHeight="8" refX="8" refY="4" orient="auto">'
+    '<path d="M0,0L8,4L0,8z" fill="gray"/></marker>{shapes}</svg>'
+)
 
 
 def length_in(chain: BaseChain) -> str:
@@ -46,27 +52,39 @@ def as_html(chain: BaseChain) -> str:
 
 
 def _picture(chain: BaseChain) -> str:
-    """As SVG. An ending has a double border, the start is shaded, and a choice is a box."""
-    import pygraphviz
+    """As SVG. An ending has a heavy border, the start is shaded, and a choice has corners."""
+    from markovgames.chains import layout  # which loads Graphviz
 
-    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir="LR", size="10,10")
-    graph.node_attr.update(fontname="Helvetica", fontsize=12, height=0.4, width=0.4)
-    graph.edge_attr.update(fontname="Helvetica", fontsize=10, arrowsize=0.7)
-    starts = chain.start if isinstance(chain.start, Mapping) else [chain.start]
-    for number, (state, name) in enumerate(zip(chain.states, names_of(chain.states))):
-        chooses = chain.choices and chain.choices.player[number] != CHANCE
-        graph.add_node(
-            number,
-            label=_label(name),
-            shape="box" if chooses else "ellipse",
-            peripheries=1 + int(chain.terminal[number]),
-            style="filled",
-            fillcolor="lightblue" if state in starts else "white",
+    def text(box: layout.Box, font: float) -> str:
+        lines = box.text.splitlines()
+        step = font * layout.LINE_HEIGHT
+        top = box.y - step * (len(lines) - 1) / 2 + font / 3
+        return "".join(
+            f'<text x="{box.x:.0f}" y="{top + k * step:.0f}" font-size="{font}">'
+            f"{html.escape(line)}</text>"
+            for k, line in enumerate(lines)
         )
+
+    labels = defaultdict[tuple[int, int], str](str)
     for (source, destination, action), weight in _arrows(chain).items():
-        graph.add_edge(source, destination, label=_label(action + _short(weight)))
-    svg = graph.draw(format="svg", prog="dot").decode()
-    return svg[svg.index("<svg") :]
+        labels[source, destination] += f"{action}{_short(weight)}\n"
+    starts = chain.start if isinstance(chain.start, Mapping) else [chain.start]
+    first = next((chain.find(state) or 0 for state in starts), 0)
+    placed = layout.lay_out(names_of(chain.states), labels, first)
+    shapes = [
+        f'<path d="{layout.svg_path(arrow.path)}" fill="none" stroke="gray" '
+        f'marker-end="url(#tip)"/>{text(arrow.label, layout.LABEL_FONT)}'
+        for arrow in placed.arrows
+    ]
+    for number, (state, box) in enumerate(zip(chain.states, placed.nodes)):
+        chooses = chain.choices and chain.choices.player[number] != CHANCE
+        shapes.append(
+            f'<rect x="{box.x - box.width / 2:.0f}" y="{box.y - box.height / 2:.0f}" '
+            f'width="{box.width:.0f}" height="{box.height:.0f}" rx="{0 if chooses else 12}" '
+            f'fill="{"lightblue" if state in starts else "white"}" stroke="black" '
+            f'stroke-width="{3 if chain.terminal[number] else 1}"/>{text(box, layout.NODE_FONT)}'
+        )
+    return SVG.format(width=placed.width, height=placed.height, shapes="".join(shapes))
 
 
 def _arrows(chain: BaseChain) -> dict[tuple[int, int, str], Number]:
@@ -89,8 +107,3 @@ def _arrows(chain: BaseChain) -> dict[tuple[int, int, str], Number]:
 def _short(weight: Number) -> str:
     text = spell(weight)
     return text if len(text) < 8 or is_formula(weight) else f"{to_float(weight):.3g}"
-
-
-def _label(text: str) -> str:
-    """A label of Graphviz's in which every character stands for itself."""
-    return "<" + html.escape(text).replace("\\", "\\\\") + ">"

@@ -13,6 +13,7 @@ from numbers import Rational
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from markovgames.arrays import Mask, Vector, objects
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
@@ -27,7 +28,7 @@ class Arithmetic:
     """Arithmetic on objects. Subclasses say what one number is."""
 
     exact = True
-    dtype: type = object
+    dtype: DTypeLike = object
     unit = 0.0  # the relative error of one operation
     literal = False  # whether a float means its binary value, or the fraction that it suggests
 

@@ -13,7 +13,7 @@ from markovgames.questions import own_solvers
 from markovgames.questions.answers import Answers, Solve
 from markovgames.questions.posing.request import Request
 from markovgames.questions.result import Result
-from markovgames.rules.game import Game
+from markovgames.rules.game import Game, time_unit_of
 
 
 def answer(
@@ -33,7 +33,8 @@ def answer(
     if own := own_solvers.run_chosen(request, question, solver):
         assert isinstance(request.model, Game)
         name, outcome = own
-        return Result(name, None, outcome, default_start(request.model), again, question)
+        start, unit = default_start(request.model), time_unit_of(request.model)
+        return Result(name, None, outcome, start, again, question, _time_unit=unit)
 
     query = request.pose(within=horizon)  # model → chain
     query = replace(query, solver="lu" if solver == "lu" else "generic")
@@ -57,7 +58,8 @@ def answer(
     if query.frontier is None:
         return Result(query.solver, answers, _ask_again=again, question=question)
     whole = partial(answer, snapshot, question, solve) if snapshot else None
-    return Result("generic", None, answers.at_start(), None, again, question, _ask_of_whole=whole)
+    known: Result = Result("generic", None, answers.at_start(), None, again, question)
+    return replace(known, _ask_of_whole=whole, _time_unit=query.chain.time_unit)
 
 
 def _answer_again(

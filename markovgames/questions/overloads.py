@@ -4,6 +4,10 @@ The decorators here return the function as it is. They stand for the overloads t
 question would otherwise repeat.
 """
 
+# The first overload that fits is the one that is meant.
+# mypy: disable-error-code="overload-overlap"
+# pyright: reportOverlappingOverload=false
+
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Literal, ParamSpec, Protocol, cast, overload
@@ -23,6 +27,10 @@ class GivesResult(Protocol[P]):
     @overload
     def __call__(self, *args: object, modulus: int, **more: object) -> Result[int]: ...
     @overload
+    def __call__(self, *args: object, exact: Literal[False], **more: object) -> Result[float]: ...
+    @overload
+    def __call__(self, *args: object, exact: bool, **more: object) -> Result[float | Fraction]: ...
+    @overload
     def __call__(self, *args: P.args, **more: P.kwargs) -> Result[float]: ...
 
 
@@ -35,6 +43,10 @@ class GivesMapping(Protocol[P]):
     ) -> ByState[Fraction]: ...
     @overload
     def __call__(self, *args: object, modulus: int, **more: object) -> ByState[int]: ...
+    @overload
+    def __call__(self, *args: object, exact: Literal[False], **more: object) -> ByState[float]: ...
+    @overload
+    def __call__(self, *args: object, exact: bool, **more: object) -> ByState[float | Fraction]: ...
     @overload
     def __call__(self, *args: P.args, **more: P.kwargs) -> ByState[float]: ...
 

@@ -54,6 +54,8 @@ class Result(Generic[NumberT_co]):
     # Where a game was explored only as far as a horizon: asks the same of all its states.
     _ask_of_whole: Callable[[], "Result"] | None = field(default=None, kw_only=True)
 
+    _time_unit: str = field(default="turn", kw_only=True)  # while nothing is `_solved`
+
     __iter__ = None
 
     @property
@@ -95,7 +97,7 @@ class Result(Generic[NumberT_co]):
     @property
     def time_unit(self) -> str:
         """What the model calls one unit of time, such as "roll"."""
-        return self._answers.query.original.time_unit
+        return self._solved.query.original.time_unit if self._solved else self._time_unit
 
     def __getitem__(self, state: State) -> NumberT_co:
         """The answer when play starts in this state. Rules are explored anew from a state that
@@ -125,7 +127,7 @@ class Result(Generic[NumberT_co]):
 
     def __float__(self) -> float:
         try:
-            value = float(self.value)
+            value = float(self.estimate.value)
         except OverflowError:
             value = 0.0
         if not value and self.value:
@@ -211,7 +213,10 @@ class Result(Generic[NumberT_co]):
 
     def _fields(self) -> list[tuple[str, object]]:
         try:
-            fields = [("value", self.value), ("error_bound", self.error_bound)]
+            fields: list[tuple[str, object]] = [
+                ("value", self.value),
+                ("error_bound", self.error_bound),
+            ]
         except MarkovGamesError as error:
             fields = [("value", f"<{error}>")]
         return [*fields, ("solver", repr(self.solver))]

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import markovgames as mg
-from markovgames.questions.posing.where import where
+from markovgames import where
+from rule_games import rules
 
 
 class Token(mg.Game):
@@ -88,6 +89,12 @@ def test_where_names_endings_by_their_measures(model):
     assert chance(model, None, avoid=where(winner="B")) == F(3, 4)
     assert chance(model, where(winner="nobody"), avoid="bridge") == 0
     assert mg.expected_time(model, given=where(winner="B")).value == 2
+
+
+def test_rules_that_end_by_a_texts_length_vouch_for_no_name():
+    flips = rules(lambda seen: {seen + "H": 0.5, seen + "T": 0.5}, lambda seen: len(seen) == 2, "")
+    with pytest.raises(mg.MarkovGamesError, match="did you mean 'HT'"):
+        chance(flips, "ht")
 
 
 def test_where_refuses_slips():

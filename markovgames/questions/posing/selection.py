@@ -198,9 +198,11 @@ def require_like_some(game: Game, states: States, role: str, seen: list[State]) 
 
 def _is_named_ending(game: Game, name: State) -> bool:
     """Whether `is_over` knows this very text, though these parameters may never lead to it."""
+    if not isinstance(name, str):
+        return False
+    others = {f"{name}?", f"?{name}", f"{name[:-1]}?", f"?{name[1:]}", name.swapcase()} - {name}
     with contextlib.suppress(Exception):  # rules need not cope with what is no state of theirs
-        variants = (f"{name}?", f"?{name}") if isinstance(name, str) else ()
-        return bool(variants and game.is_over(name) and not any(map(game.is_over, variants)))
+        return bool(game.is_over(name)) and not any(map(game.is_over, others))
     return False
 
 

@@ -30,7 +30,7 @@ def unlike_any(names: Sequence[Hashable], known: Iterable[Hashable]) -> list[Has
     return [name for name in names if unseen and not unseen.isdisjoint(_traits(name))]
 
 
-def _traits(value: object, place: tuple[Hashable, ...] = ()) -> Iterator[Hashable]:
+def _traits(value: object, place: tuple[Hashable, ...] = ()) -> Iterator[object]:
     """The kind of each part of a value with its place, and each text wherever it stands."""
     if isinstance(value, str | bytes):
         yield value
