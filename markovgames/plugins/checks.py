@@ -18,7 +18,7 @@ from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, sh
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import make
-from markovgames.questions.own_solvers import NotCovered, run_own
+from markovgames.questions.own_solvers import NotCovered, declared_target, run_own
 from markovgames.questions.play.objective import default_objective
 from markovgames.questions.table import QUESTIONS
 from markovgames.rules.game import Game, OwnSolver, own_solvers
@@ -137,6 +137,8 @@ def _path(chain: Chain, distance: Array, goals: Array) -> list[int]:
 def _agreement(game: Game, chain: Chain, own: OwnSolver) -> tuple[str, str]:
     """Compare in each arithmetic that the solver takes, where the game is small enough."""
     question = partial(QUESTIONS[own.question].ask, chain)
+    if own.target is not None:
+        question = partial(question, target=declared_target(game, own))
     if QUESTIONS[own.question].makes_choices:
         minimize, maximize = default_objective(game, None, None)
         question = partial(question, minimize=minimize, maximize=maximize)
