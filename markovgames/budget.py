@@ -39,8 +39,8 @@ def limits(
 
     Args:
         max_states: How many states rules may give. By default one for each 256 bytes of
-            `max_memory`, and at least 5,000,000. Rules that run in plain Python go past
-            5,000,000 only in their first 20 seconds, unless this is given.
+            `max_memory`, and at least 5,000,000. Rules that run in plain Python may by
+            default have 5,000,000 states, not counting those in the middle of a step.
         max_memory: The bytes that exploring or solving may take. By default half of what the
             machine gives this process, and at most 8 GiB.
         max_work: Edges times steps for distributions and races, and its equivalent for

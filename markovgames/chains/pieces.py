@@ -11,7 +11,7 @@ from markovgames.chains.chain import Chain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.rows import Rows, build_chain, require_few_moves
 from markovgames.numbers.column import Numbers
-from markovgames.rules.states import After, State
+from markovgames.rules.states import After, CopiedStates, ObjectStates, State
 from markovgames.spaces.unfolding import Piece
 
 
@@ -35,7 +35,7 @@ class Pieces:
         self.moves += len(targets)
         require_few_moves(self.moves)
 
-    def chain(self, own: Sequence[State], starts: int) -> Chain:
+    def chain(self, own: Sequence[State], starts: int, are_copies: bool) -> Chain:
         """The chain of these own states. Those whose steps have not come are terminal, and last."""
         read = self._joined("roots")
         waiting = np.arange(len(own) - len(read), dtype=csr.INDEX) + self.nodes
@@ -71,9 +71,8 @@ class Pieces:
         if (players != CHANCE).any():
             actions = objects(self._actions() + [None] * len(waiting))[row_order]
             rows = rows._replace(choices=Choices(first, players, actions.tolist()))
-        return build_chain(
-            Chain, states[order].tolist(), rows, targets, weights, columns, terminal=terminal[order]
-        )
+        table = (CopiedStates if are_copies else ObjectStates)(states[order].tolist())
+        return build_chain(Chain, table, rows, targets, weights, columns, terminal=terminal[order])
 
     def _joined(self, name: str, more: int = 0, value: int = 0) -> Indices:
         parts = [getattr(piece, name) for piece in self._pieces]

@@ -33,8 +33,10 @@ class LaterRoll(Protocol):
 
 def is_step(value: object) -> bool:
     """Whether this is a step and no state: a `Step`, a dict, or a list of steps or pairs."""
+    if isinstance(value, Step):
+        return True
     if isinstance(value, list):
         return bool(value) and all(
             isinstance(each, Step) or (type(each) is tuple and len(each) == 2) for each in value
         )
-    return isinstance(value, Step) or (isinstance(value, dict) and type(value).__hash__ is None)
+    return isinstance(value, dict) and type(value).__hash__ is None

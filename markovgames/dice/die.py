@@ -399,6 +399,14 @@ def _in_order(die: Weights, count: int, meter: Meter) -> Weights:
 
 def _mapped(earlier: Weights, rest: list[tuple[Outcome, object, int]]) -> Die:
     """The end of `map`, from the first result that is no plain outcome: rolls, results, weights."""
+    if not any(map(_is_die, {type(result): result for _, result, _ in rest}.values())):
+        for roll, result, weight in rest:
+            face = _led_to(roll, result)
+            try:
+                earlier[face] = earlier.get(face, 0) + weight
+            except TypeError:
+                raise _unhashable(face) from None
+        return Die._of(earlier)
     faces = list(earlier.items())
     key: list[int | bytes] = []
     for _, result, weight in chain(((None, *each) for each in faces), rest):
@@ -415,10 +423,12 @@ def _led_to(roll: Outcome, result: object) -> Any:
     """The result of `map` for one roll. The steps in it are marked with that roll."""
     if type(result) in _plain_types:
         return result
+    if type(result) is Branch:
+        return Branch((roll, *result.rolls), result.step)
+    if is_step(result):
+        return Branch((roll,), result)
     if not isinstance(result, Die):
-        if type(result) is Branch:
-            return Branch((roll, *result.rolls), result.step)
-        return Branch((roll,), result) if is_step(result) else result
+        return result
     if Branch not in map(type, result._weights):
         return result
     return result.with_faces(_led_to(roll, f) if type(f) is Branch else f for f in result)

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
-from markovgames.errors import MarkovGamesError, printable
+from markovgames.errors import LimitError, MarkovGamesError, printable, show
 
 _OURS = Path(__file__).resolve().parents[1]
 
@@ -19,7 +19,11 @@ def blame(error: BaseException, doing: str) -> MarkovGamesError:
     if (frame := users_frame(error)) and not isinstance(error, SyntaxError):
         message += f"\n  {frame.filename}, line {frame.lineno}, in {frame.name}"
         message += f"\n    {printable(frame.line)}" if frame.line else ""
-    return MarkovGamesError(message)
+    return LimitError(message) if isinstance(error, LimitError) else MarkovGamesError(message)
+
+
+def failure_in(state: object, error: BaseException) -> MarkovGamesError:
+    return blame(error, f"the rules failed in state {show(state)}")
 
 
 def users_frame(error: BaseException) -> traceback.FrameSummary | None:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from markovgames.errors import UnknownStateError, show
-from markovgames.rules.blame import blame
+from markovgames.rules.blame import failure_in
 from markovgames.rules.game import Game
 from markovgames.rules.reader import (
     InSubgame,
@@ -36,7 +36,7 @@ class GameReader:
                 return None
             return read_level(state, self.step(state), self.seats)
         except Exception as error:
-            raise blame(error, f"the rules failed in state {show(state)}") from error
+            raise failure_in(state, error) from error
 
     def successors(self, state: State) -> list[State]:
         """The states that one move can lead to, each once. An ending has none."""

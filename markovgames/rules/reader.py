@@ -5,10 +5,10 @@ outcomes. `read_level` turns the outermost level into rows of plain moves. Where
 a move leads to a `Rest`, which is read in the same way.
 """
 
-import contextlib
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, MappingView, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
 from typing import TypeAlias
 
@@ -31,6 +31,10 @@ _EXPECTED = (
     "or of Moves"
 )
 _NO_ACTION = (None,)
+_OWN_LEVEL = (Choice, Simultaneous, Subgame)  # steps that cannot be a row of another
+_COMMON_STATES = (tuple, int, str)
+_PAIRS = (tuple, list)
+_WHOLE = (int, np.integer)
 _state_types: set[type] = {int, str, tuple}  # grows: types whose values are never steps
 
 
@@ -73,7 +77,7 @@ def read_level(state: State, step: object, seats: int = 2) -> Level:
         if type(step) is InSubgame:
             return _subgame_level(state, step, seats)
     rests: list[Rest] = []
-    if not isinstance(step, Choice | Simultaneous | Subgame):
+    if not isinstance(step, _OWN_LEVEL):
         return Level(CHANCE, _NO_ACTION, [_row(state, step, rests)], rests)
     if isinstance(step, Subgame):
         start = read_level(None, step.opening())
@@ -83,7 +87,7 @@ def read_level(state: State, step: object, seats: int = 2) -> Level:
     for action, outcomes in actions.items():
         if type(outcomes) is Move and type(outcomes.state) in _state_types:
             rows.append([outcomes])
-        elif isinstance(outcomes, Choice | Simultaneous | Subgame):
+        elif isinstance(outcomes, _OWN_LEVEL):
             rests.append(Rest(After(state, action), outcomes))
             rows.append([Move(rests[-1], 1, 0)])
         else:
@@ -94,7 +98,7 @@ def read_level(state: State, step: object, seats: int = 2) -> Level:
 def decision_of(step: Choice | Simultaneous) -> tuple[int, Mapping[Hashable, object]]:
     """Who decides, and the actions in the order of their rows."""
     actions = step.actions
-    if not (type(actions) is dict or isinstance(actions, Mapping)) or not actions:
+    if (type(actions) is not dict and not isinstance(actions, Mapping)) or not actions:
         raise MarkovGamesError(f"a {type(step).__name__} needs a mapping with at least one action")
     if isinstance(step, Choice):
         return seat_of(step), actions
@@ -114,7 +118,7 @@ def decision_of(step: Choice | Simultaneous) -> tuple[int, Mapping[Hashable, obj
 
 def seat_of(step: Choice | Subgame) -> int:
     player = step.player
-    if not isinstance(player, int | np.integer) or not 0 <= player <= MAX_SEAT:
+    if not isinstance(player, _WHOLE) or not 0 <= player <= MAX_SEAT:
         raise MarkovGamesError(
             f"the player of a {type(step).__name__} must be a seat from 0 to {MAX_SEAT}, "
             f"not {show(player)}"
@@ -130,6 +134,8 @@ def outcomes_of(step: object) -> list[Outcome]:
         return list(step.items())
     if isinstance(step, Move):
         return [step]
+    if type(step) in _COMMON_STATES and is_bare_state(step):
+        return [(step, 1)]
     if isinstance(step, Die):
         return list(zip(step.outcomes, step.probabilities))
     if is_foreign_die(step):
@@ -149,17 +155,17 @@ def outcomes_of(step: object) -> list[Outcome]:
 
 def is_bare_state(step: object) -> bool:
     """Whether a step that is no `Step`, die or mapping is a state, as against its outcomes."""
-    if step is None or isinstance(step, Iterator | MappingView):
-        return False
     if type(step) is tuple or type(step) is frozenset:
-        if any(isinstance(each, Step) for each in step):
-            return False
+        first = next(iter(step), None)
+        if type(first) is not tuple:
+            return not isinstance(first, Step)
         if _look_like_outcomes(step):
             raise MarkovGamesError(
                 f"{show(step)} could be one state or several outcomes; write "
                 f"mg.Move({show(step)}) for the state, or {show(list(step))} for the outcomes"
             )
-    return is_hashable(step) or type(step) is tuple
+        return not any(isinstance(each, Step) for each in step)
+    return step is not None and not isinstance(step, Iterator | MappingView) and is_hashable(step)
 
 
 def _look_like_outcomes(items: Iterable[object]) -> bool:
@@ -194,30 +200,34 @@ def _row(state: State, step: object, rests: list[Rest]) -> list[Outcome]:
 def _nested_row(state: State, outcomes: list[Outcome], rests: list[Rest]) -> list[Outcome]:
     """An outcome that goes on is named by its rolls or, if they are not distinct, its position."""
     moves: list[Outcome] = []
-    going_on = []
+    going_on: list[tuple[int, Move]] = []
+    names: list[tuple[Hashable, ...]] = []
     for position, outcome in enumerate(outcomes):
         rolls: tuple[Hashable, ...] = (position,)
         if isinstance(outcome, Move):
-            move = outcome
-        elif isinstance(outcome, tuple | list) and len(outcome) == 2:
+            move = Move(outcome.state, outcome.probability, outcome.duration, **outcome.rewards)
+        elif isinstance(outcome, _PAIRS) and len(outcome) == 2:
             target, chance = outcome
             if type(target) is Branch:
                 target, rolls = target.step, target.rolls
-            move = weighted_move(target, chance)
+            move = (
+                Move(target, chance, 0) if type(target) is Choice else weighted_move(target, chance)
+            )
         else:
             raise MarkovGamesError(f"expected {_EXPECTED}, but an outcome is {show(outcome)}")
-        if goes_on(move.state):
-            going_on.append((position, rolls, move))
+        if type(move.state) is Choice or goes_on(move.state):
+            going_on.append((position, move))
+            names.append(rolls)
         moves.append(move)
-    distinct = len({rolls for _, rolls, _ in going_on}) == len(going_on)
-    for position, rolls, move in going_on:
+    if len(set(names)) < len(names):
+        names = [(position,) for position, _ in going_on]
+    for (_, move), rolls in zip(going_on, names):
         after = state
-        for roll in rolls if distinct else (position,):
+        for roll in rolls:
             after = After(after, roll)
-        rest = Rest(after, move.state)
-        moves[position] = Move(rest, move.probability, move.duration, **move.rewards)
+        move.state = Rest(after, move.state)
         if is_possible(move.probability):
-            rests.append(rest)
+            rests.append(move.state)
     return moves
 
 
@@ -248,10 +258,12 @@ def goes_on(target: object) -> bool:
 
 def is_possible(chance: object) -> bool:
     """Whether a chance is above 0, or a formula. What is no number is refused elsewhere."""
-    with contextlib.suppress(TypeError, ValueError):
-        numerator = getattr(chance, "numerator", None)
-        return numerator > 0 if type(numerator) is int else not nearest_float(chance) <= 0
-    return False
+    if type(chance) is Fraction or type(chance) is int:
+        return chance.numerator > 0
+    try:
+        return not nearest_float(chance) <= 0
+    except (TypeError, ValueError):
+        return False
 
 
 def as_move(outcome: Outcome) -> Move:

@@ -177,7 +177,8 @@ def _members(owner: object) -> list[object]:
     return [
         member
         for name, member in vars(owner).items()
-        if not isinstance(getattr(type(owner), name, None), functools.cached_property)
+        if not name.startswith("__")  # pickling adds such a name to a class
+        and not isinstance(getattr(type(owner), name, None), functools.cached_property)
     ]
 
 

@@ -10,7 +10,7 @@ from markovgames.arrays import Indices
 State: TypeAlias = Any  # anything hashable
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, slots=True, init=False, repr=False)
 class After:
     """The moment after a roll in `state`, when the step goes on, usually with a choice.
 
@@ -31,11 +31,18 @@ class After:
     state: State
     roll: Any
 
+    def __init__(self, state: State, roll: Any) -> None:
+        _set_state(self, state)  # twice as fast as the constructor of a frozen dataclass
+        _set_roll(self, roll)
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self.state, self.roll))
 
     def __repr__(self) -> str:
         return f"After({self.state!r}, {self.roll!r})"
+
+
+_set_state, _set_roll = vars(After)["state"].__set__, vars(After)["roll"].__set__
 
 
 def own_state(state: State) -> State:

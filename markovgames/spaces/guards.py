@@ -1,6 +1,7 @@
 """What stops rules that run away: too many states, states that grow, or too much memory."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from fractions import Fraction
 
@@ -69,11 +70,18 @@ class GrowthWatch:
 class StepWatch:
     """Refuses a step that goes on without end, as an endless subgame does."""
 
+    due = 8  # the number of positions at which to check next
+
     def __init__(self, state: State) -> None:
         self._state = state
-        self.due = 8  # the number of positions at which to check next
-        self._growth = GrowthWatch()
-        self._memory: budget.MemoryWatch | None = None
+
+    @functools.cached_property
+    def _growth(self) -> GrowthWatch:
+        return GrowthWatch()
+
+    @functools.cached_property
+    def _memory(self) -> budget.MemoryWatch:
+        return budget.MemoryWatch(f"the step of state {show(self._state)}")
 
     def check(self, positions: int, latest: State) -> None:
         most = budget.current().max_states or MOST_POSITIONS
@@ -87,7 +95,6 @@ class StepWatch:
         self._growth.check([latest])
         self.due = positions + min(positions // 8 + 1, 4096)
         if positions > 2**15:
-            self._memory = self._memory or budget.MemoryWatch(f"the step of {show(self._state)}")
             self._memory.check()
 
 

@@ -1,30 +1,32 @@
-"""Calling plain rules on a batch of states, and turning their whole steps into arrays.
-
-Python bytecode runs once for each state. Most of what is done for each move is done by `map` or a
-comprehension over the batch, which is several times faster.
-"""
+"""Calling plain rules on a batch of states, and turning their whole steps into arrays."""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
-from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from markovgames.arrays import Indices, csr
-from markovgames.errors import LimitError, MarkovGamesError, show
+from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import UNIT
 from markovgames.numbers.reading import spell
-from markovgames.rules.blame import blame
+from markovgames.rules.blame import failure_in
 from markovgames.rules.game import Game
-from markovgames.rules.reader import InSubgame, Outcome, Rest, as_move, read_level
+from markovgames.rules.game_reader import GameReader
+from markovgames.rules.reader import InSubgame, Level, Rest, read_level
 from markovgames.rules.states import After, State, is_hashable
-from markovgames.rules.steps import CHANCE, Move
+from markovgames.rules.steps import CHANCE
 from markovgames.spaces import guards
 
 ROUND_OFF = 128 * UNIT  # a float no further below 0, such as 1 - .8 - .2, is read as 0
+LARGE_STEP = 4096  # states, from which even a step without subgames is watched
+_ENDING = Level(CHANCE, (None,), [[]], [])
+_NOWHERE = object()
+
+Stop = Callable[[State], object] | None
 
 
 @dataclass
@@ -43,71 +45,105 @@ class Piece:
     columns: dict[str, Numbers]  # by move: its "probability", and any "duration" and rewards
     has_subgame: bool
 
+    def __getstate__(self) -> dict[str, object]:
+        """Two lists are pickled several times faster than as many `After`s."""
+        afters = [each.state for each in self.afters], [each.roll for each in self.afters]
+        return vars(self) | {"afters": afters}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields, afters=list(map(After, *fields["afters"])))
+
+
+def unfold(game: Game, states: Iterable[State], stop: Stop, seats: int) -> Piece:
+    batch = Batch(game, stop, seats)
+    for state in states:
+        batch.add(state)
+    return batch.piece()
+
 
 class Batch:
-    """Collects the steps of some states for a `Piece`."""
+    """Collects the steps of some states for a `Piece`. States that `stop` accepts are endings.
 
-    def __init__(self, game: Game, seats: int) -> None:
-        self._game, self._seats = game, seats
-        self.outcomes: list[Outcome] = []
+    Each level is taken apart at once. Its objects are then freed while they are in the
+    processor's cache, which is much faster than going over them again later.
+    """
+
+    def __init__(self, game: Game, stop: Stop, seats: int) -> None:
+        self._is_over, self._step, self._stop, self._seats = game.is_over, game.step, stop, seats
+        self._reader = GameReader(game, seats)
         self._nodes: list[State] = []
         self._roots: list[int] = []
         self._terminal: list[int] = []
         self._players: list[int] = []
         self._row_counts: list[int] = []
         self._actions: list[Hashable] = []
-        self._row_lengths: list[int] = []
+        self._row_ends: list[int] = [0]
         self._rests: dict[Rest, int] = {}  # ~node
-        self._has_subgame = False
+        # By move:
+        self.targets: list[State] = []
+        self.chances: list[object] = []
+        self._durations: list[object] = []
+        self._rewards: dict[int, dict[str, object]] = {}
+        self._has_subgame = self._has_durations = False
 
-    def add_ending(self, state: State) -> None:
-        self._terminal.append(len(self._nodes))
+    def add(self, state: State) -> None:
+        """Add a state, and every `After` that its step passes through."""
         self._roots.append(len(self._nodes))
-        self._nodes.append(state)
-        self._add_rows(CHANCE, (None,), [[]])
-
-    def add(self, state: State, step: object) -> None:
-        """Add a state with its step, and every `After` that the step passes through."""
-        self._roots.append(len(self._nodes))
-        self._nodes.append(state)
-        if rests := self._read(state, step):
-            self._add_rests(rests)
-
-    def _read(self, state: State, step: object) -> list[Rest]:
         try:
-            level = read_level(state, step, self._seats)
-        except LimitError:
-            raise
+            if type(state) is After:
+                level = read_level(state, self._reader.step(state), self._seats)
+            elif self._is_over(state) or (self._stop is not None and self._stop(state)):
+                self._terminal.append(len(self._nodes))
+                level = _ENDING
+            else:
+                level = read_level(state, self._step(state), self._seats)
         except Exception as error:
-            raise blame(error, f"the rules failed in state {show(state)}") from error
-        self._add_rows(level.player, level.actions, level.rows)
-        return level.rests
+            raise failure_in(state, error) from error
+        self._add_node(state, level)
+        if level.rests:
+            self._add_rests(state, level.rests)
 
-    def _add_rows(
-        self, player: int, actions: Sequence[Hashable], rows: list[list[Outcome]]
-    ) -> None:
-        self._players.append(player)
-        self._row_counts.append(len(rows))
-        self._actions += actions
-        for row in rows:
-            self._row_lengths.append(len(row))
-            self.outcomes += row
+    def _add_node(self, state: State, level: Level) -> None:
+        self._nodes.append(state)
+        self._players.append(level.player)
+        self._row_counts.append(len(level.rows))
+        self._actions += level.actions
+        targets, chances, durations = self.targets, self.chances, self._durations
+        for row in level.rows:
+            for each in row:
+                if type(each) is tuple:
+                    targets.append(each[0])
+                    chances.append(each[1])
+                    durations.append(1)
+                    continue
+                if each.rewards:
+                    self._rewards[len(targets)] = each.rewards
+                targets.append(each.state)
+                chances.append(each.probability)
+                durations.append(each.duration)
+                self._has_durations = True
+            self._row_ends.append(len(targets))
 
-    def _add_rests(self, rests: list[Rest]) -> None:
+    def _add_rests(self, state: State, rests: list[Rest]) -> None:
         """Outside subgames a step is a tree, so its states need not be looked up."""
-        nodes, numbers, first = self._nodes, self._rests, len(self._nodes)
+        first, watch = len(self._nodes), guards.StepWatch(state)
         in_subgames: dict[After, int] = {}
-        watch = guards.StepWatch(nodes[first - 1])
         for rest in rests:  # which grows
-            number = len(nodes)
-            if type(rest.step) is InSubgame:
-                number = self._number_in_subgame(rest.state, in_subgames)
-            numbers[rest] = ~number
-            if number == len(nodes):
-                nodes.append(rest.state)
-                if number - first >= watch.due:
-                    watch.check(number - first, rest.state)
-                rests += self._read(rest.state, rest.step)
+            step, rest.step, node = rest.step, None, len(self._nodes)
+            if type(step) is InSubgame:
+                known = self._number_in_subgame(rest.state, in_subgames)
+                if known < node:
+                    self._rests[rest] = ~known
+                    continue
+            if node - first >= watch.due and (in_subgames or node - first > LARGE_STEP):
+                watch.check(node - first, rest.state)
+            try:
+                level = read_level(rest.state, step, self._seats)
+            except Exception as error:
+                raise failure_in(rest.state, error) from error
+            self._rests[rest] = ~node
+            self._add_node(rest.state, level)
+            rests += level.rests
 
     def _number_in_subgame(self, state: After, known: dict[After, int]) -> int:
         self._has_subgame = True
@@ -118,7 +154,7 @@ class Batch:
 
     def piece(self) -> Piece:
         """Read the moves' numbers, and number the states that they lead to."""
-        targets, columns = self._columns()
+        targets, columns = self.targets, self._columns()
         chances = columns["probability"].floats
         if len(chances) and not chances.min() > 0:
             columns["probability"] = self._without_round_off(columns["probability"], targets)
@@ -141,28 +177,22 @@ class Batch:
             players=np.array(self._players, np.int8),
             row_counts=np.array(self._row_counts, csr.INDEX),
             actions=self._actions,
-            row_lengths=np.array(self._row_lengths, csr.INDEX),
+            row_lengths=np.diff(np.array(self._row_ends, csr.INDEX)),
             reached=list(itertools.islice(numbers, known, None)),
             targets=found,
             columns=columns,
             has_subgame=self._has_subgame,
         )
 
-    def _columns(self) -> tuple[list[State], dict[str, Numbers]]:
-        kinds = set(map(type, self.outcomes))
-        if kinds <= {tuple}:
-            targets = list(map(itemgetter(0), self.outcomes))
-            columns = {"probability": list(map(itemgetter(1), self.outcomes))}
-        else:
-            moves: list[Move] = self.outcomes  # type: ignore[assignment]
-            if tuple in kinds:
-                moves = list(map(as_move, self.outcomes))
-            targets, rewards = [move.state for move in moves], [move.rewards for move in moves]
-            names = set().union(*filter(None, rewards))
-            columns = {name: [paid.get(name, 0) for paid in rewards] for name in sorted(names)}
-            columns["probability"] = [move.probability for move in moves]
-            columns["duration"] = [move.duration for move in moves]
-        return targets, {name: self._numbers(name, values) for name, values in columns.items()}
+    def _columns(self) -> dict[str, Numbers]:
+        columns = {"probability": self.chances}
+        if self._has_durations:
+            columns["duration"] = self._durations
+        for name in sorted(set().union(*self._rewards.values())):
+            columns[name] = amounts = [0] * len(self.targets)
+            for move, paid in self._rewards.items():
+                amounts[move] = paid.get(name, 0)
+        return {name: self._numbers(name, values) for name, values in columns.items()}
 
     def _numbers(self, name: str, values: list[object]) -> Numbers:
         return Numbers.read(values, lambda move: f"a {name} in {self._source(move)}")
@@ -179,12 +209,9 @@ class Batch:
         return replace(chances, floats=np.maximum(chances.floats, 0))
 
     def _source(self, move: int) -> str:
-        row = csr.row_of(csr.offsets(np.array(self._row_lengths)), move)
+        row = csr.row_of(np.array(self._row_ends), move)
         node = csr.row_of(csr.offsets(np.array(self._row_counts)), row)
         return f"state {show(self._nodes[node])}"
-
-
-_NOWHERE = object()
 
 
 def _unhashable(source: str, state: State) -> MarkovGamesError:
