@@ -61,7 +61,7 @@ def read(sheet: Sheet, header: Header, options: Options) -> Edges:
     edges = _with_states_settled(edges, headings, counted, options)
     _add_columns(edges, rows, numbers, roles)
     if not options.rates:
-        _add_actions(edges, rows, roles, counted, options)
+        _add_actions(edges, rows, numbers, roles, counted, options)
     edges = _with_endings(edges, rows, numbers, roles)
     options.account["layout"] = f"an edge list of {len(numbers):,} rows"
     if value is not None:
@@ -148,7 +148,7 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
     codes, states = distinct_states(cells)
     ends, place = codes[ends], rows.sheet.place
     edges = Edges(tuple(states), ends[::2], ends[1::2], rows.weights.finish(), rows.where(numbers))
-    state_of = dict(zip(cells, codes.tolist())) if rows.comments or rows.blanks else {}
+    state_of = dict(zip(cells, codes.tolist())) if rows.comments else {}
     for source, row in rows.comments.items():
         if source in state_of and source.startswith(("#", "/", "-", "=")):
             raise MarkovGamesError(
@@ -157,13 +157,7 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
             )
     for name in sorted(ERRORS.intersection(states)):
         require_no_error_value(name, edges.place(int(np.argmax(ends == states.index(name))) // 2))
-    totals = edges.totals if rows.blanks else ()
-    for source, row in rows.blanks.items():
-        if not totals[state_of[source]]:
-            raise MarkovGamesError(
-                f"{place(row, rows.value)}: no move of state {show(state_name(source))} has a "
-                "probability; write 0 if none can happen"
-            )
+    _require_chances(edges, rows, edges.sources, numbers)
     if header := rows.repeated_header:
         pairs = edges.sources.astype(np.int64) << 32 | edges.targets
         if (
@@ -177,10 +171,24 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
     return edges
 
 
+def _require_chances(edges: Edges, rows: EdgeRows, owners: Indices, numbers: Indices) -> None:
+    """An empty cell is 0, unless nothing else is stated for the state or action that owns it."""
+    blanks = np.searchsorted(numbers, rows.blanks)
+    stated = owners[edges.weights.floats != 0] if rows.blanks else ()
+    for edge in blanks[~np.isin(owners[blanks], stated)][:1].tolist():
+        state = show(edges.states[edges.sources[edge]])
+        whose = f"state {state}" if owners is edges.sources else f"this action of state {state}"
+        raise MarkovGamesError(
+            f"{rows.where(numbers, rows.value)(edge)}: no move of {whose} has a probability; "
+            "write 0 if none can happen"
+        )
+
+
 def _with_states_settled(edges: Edges, headings: Row, counted: bool, options: Options) -> Edges:
     """With one name for each state, and without the totals that a melted crosstab lists."""
     options.require_headings([*headings, *edges.states] if options.roles else ())
-    loose = counted or options.rates or options.leak
+    totals = edges.totals  # rows that fall short may be parts of one
+    loose = counted or options.rates or options.leak or not np.allclose(totals, totals.round())
     if twins := one_spelling(edges.states, edges.sources, edges.targets, options, loose):
         codes, states = numbered([twins.get(state, state) for state in edges.states])
         sources, targets = codes[edges.sources], codes[edges.targets]
@@ -228,7 +236,7 @@ def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -
 
 
 def _add_actions(
-    edges: Edges, rows: EdgeRows, roles: Roles, counted: bool, options: Options
+    edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles, counted: bool, options: Options
 ) -> None:
     """Actions are a player's choices, unless their rows sum to 1 together and so name outcomes."""
     totals = edges.totals
@@ -249,13 +257,14 @@ def _add_actions(
     usual = {folded(name): name for name in names[::-1]}
     twins = {name: usual[folded(name)] for name in names if name != usual[folded(name)]}
     if counted and as_one(twins, options, "action"):
-        numbers, names = numbered([twins.get(name, name) for name in names])
-        codes = numbers[codes]
+        merged, names = numbered([twins.get(name, name) for name in names])
+        codes = merged[codes]
     if len(names) > 1:
         if any(heading.casefold() == "player" for heading in rows.headings):
             raise MarkovGamesError(
                 "a table holds one player's choices; use JSON for a player column"
             )
+        _require_chances(edges, rows, edges.sources.astype(np.int64) << 32 | codes, numbers)
         edges.action, edges.action_names = codes, names
         edges.columns.pop(rows.headings[column], None)
 

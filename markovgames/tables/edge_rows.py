@@ -46,7 +46,7 @@ class EdgeRows:
         self.note: int | None = None  # the row of the first footnote
         self.comments: dict[str, int] = {}  # rows by their first cell
         self.repeated_header: int | None = None  # the first row in which the header comes again
-        self.blanks: dict[str, int] = {}  # rows without a probability, by their source
+        self.blanks: list[int] = []  # the rows without a probability
 
     def read(self, start: int) -> Indices:
         """Takes in the rows from this one on, and returns the numbers of those that are moves."""
@@ -141,7 +141,7 @@ class EdgeRows:
         if not self.headings[-1] or len(cells) > width:
             self._require_nothing_beyond(number, cells)
         if not value:
-            self.blanks.setdefault(source, number)
+            self.blanks.append(number)
         return cells[:width]
 
     def _require_nothing_beyond(self, number: int, cells: Row) -> None:

@@ -39,7 +39,7 @@ TOTALS = re.compile(
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 VALUES = ("probability", "weight", "rate")  # the roles of the number that says how likely a move is
 _FILLERS = {"state", "node", "transition", "id", "name", "pct"}
-_PAIRS = [("state", "target"), ("start", "end"), ("i", "j"), ("var1", "var2"), ("u", "v")]
+_PAIRS = [("start", "end"), ("i", "j"), ("var1", "var2"), ("u", "v")]
 _GENERATED = [("Var1", "Var2"), ("level_0", "level_1")]  # by R's tables and pandas' `stack`
 
 
@@ -92,14 +92,14 @@ def edge_columns(row: Sequence[str], named: Sequence[str] | None = None) -> dict
         others = {role: [c for c in roles.get(role, ()) if c not in chosen] for role in _WORDS}
         kept = {role: others[role] for role in ("duration", "action") if others[role]}
         return {**kept, "source": [source], "target": [target], kind: [value]}
-    if "source" not in roles and set(VALUES) & set(roles):
-        plain = [meaning(heading) or "".join(words_of(heading)) for heading in row]
-        for source_word, target_word in _PAIRS:
-            if source_word in plain and target_word in plain and len(row) <= 6 + (not row[0]):
-                source, target = plain.index(source_word), plain.index(target_word)
-                # After an empty cell, the row may as well be the header of a matrix.
-                if row[0] or source_word == "state" or target == source + 1:
-                    roles["source"], roles["target"] = [source], [target]
+    plain = [meaning(heading) or "".join(words_of(heading)) for heading in row]
+    if "source" not in roles and "target" in roles and "state" in plain:
+        roles["source"] = [plain.index("state")]
+    elif "source" not in roles and set(VALUES) & set(roles) and len(row) <= 6 + (not row[0]):
+        for pair in (each for each in _PAIRS if set(each) <= set(plain)):
+            source, target = map(plain.index, pair)
+            if row[0] or target == source + 1:  # after an empty cell, it may head a matrix
+                roles["source"], roles["target"] = [source], [target]
     if pair := generated(row):
         roles["source"], roles["target"] = [row.index(pair[0])], [row.index(pair[1])]
     return roles if "source" in roles and "target" in roles else {}

@@ -16,7 +16,7 @@ from markovgames.tables.observations import DWELL, NAME_COLUMNS, UNOBSERVED, Obs
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import AmbiguityError, Doubt, Reading
 from markovgames.tables.sheet import Row
-from markovgames.tables.twins import as_one
+from markovgames.tables.twins import as_one, folded
 
 
 class Log(NamedTuple):
@@ -87,8 +87,8 @@ def _ids(table: Observations, column: int, options: Options) -> Indices:
                 f"{place}: the id is missing; remove such rows or, if {name} is an id, give "
                 + option("names", "exact")
             )
-    codes, folded = numbered(["".join(name.casefold().split()) for name in names])
-    if len(folded) == len(names):
+    codes, keys = numbered(list(map(folded, names)))
+    if len(keys) == len(names):
         return ids
     first = np.unique(codes, return_index=True)[1][codes].tolist()
     twins = {name: names[i] for name, i in zip(names, first) if name != names[i]}

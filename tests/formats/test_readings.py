@@ -63,6 +63,8 @@ def log(*times):
         ("from,to,who\na,a,ann\na,b,bob\n", {}, "a", 2),
         ("rounded_diagonal.csv", {"rates": True}, "well", F(67890000, 4280023)),
         ("8,1,1\n1,8,1\n0,0,10\n", COUNTS, 0, 10),
+        ("from,to,p\nIdle,Idle,.5\nIDLE,Done,.5\n", {}, "Idle", 2),
+        ("state,next_state,p,a,b,c,terminated\ns,s,.5,0,0,0,1\ns,s,.5,0,0,1,0\n", {}, "s", 2),
         ("from,to,rate\na,a,.5\na,b,.5\n", {}, "a", 2),
         ("from,to,p\nAa,AA,.25\nAa,Aa,.5\nAa,aa,.25\n", {}, "Aa", 2),
         ("from,to,p\nStage II,Stage III,1\n", {}, "Stage II", 1),
@@ -179,6 +181,7 @@ def test_a_column_of_actions_under_any_heading(read, heading):
     ("table", "options", "message"),
     [
         ("mixed_encodings.csv", {}, "line 2 is in UTF-8, but other lines are not"),
+        ("from,action,to,p\na,x,b,\na,y,b,1\na,z,b,1\n", {}, "line 2.*this action of state 'a'"),
         ("user,page,time\n", LOG, "a header, but no rows"),
         ("Visits\nid,status,date\n", LOG, "a header, but no rows"),
         ("time_column.csv", {"roles": {"time": "duration", "tmie": "reward"}}, "unknown column"),
