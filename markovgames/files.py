@@ -26,8 +26,10 @@ def decode(data: bytes, encoding: str | None = None) -> str:
             raise MarkovGamesError(f"line {line} is not {encoding} text") from None
         except (LookupError, TypeError, ValueError):
             raise MarkovGamesError(f"unknown encoding {show(encoding)}") from None
-    if not data:
-        return ""
+    if (
+        data.isascii() and b"\0" not in data
+    ):  # spares most runs the tenth of a second that bs4 loads
+        return data.decode()
     from bs4 import UnicodeDammit
 
     read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])

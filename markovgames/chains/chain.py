@@ -1,4 +1,7 @@
-"""`Chain`: the one form that every model is solved in, and the ways to make one from data."""
+"""`Chain`: the one form that every model is solved in, and the ways to make one from data.
+
+Each way is imported when it is used, since a game with rules needs none of them.
+"""
 
 import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -10,9 +13,6 @@ from markovgames.arrays import csr
 from markovgames.chains.base import BaseChain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.display import as_html
-from markovgames.chains.from_gymnasium import from_gymnasium
-from markovgames.chains.matrices import actions, transitions
-from markovgames.chains.matrices import sequences as observed
 from markovgames.chains.matrices.advice import misgiving
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.errors import MarkovGamesError
@@ -95,6 +95,8 @@ class Chain(BaseChain):
         >>> mg.expected_time(chain, exact=True).value
         Fraction(10, 1)
         """
+        from markovgames.chains.matrices import transitions
+
         meaning = Meaning(normalize, leak, remedies=transitions.REMEDIES, called="weights")
         chain, found = transitions.from_table(cls, P, states, meaning)
         if remark := misgiving(chain, meaning):
@@ -134,6 +136,8 @@ class Chain(BaseChain):
         >>> mg.expected_time(mg.Chain.from_rates(rates), "up", exact=True).value
         Fraction(2650, 1)
         """
+        from markovgames.chains.matrices import transitions
+
         meaning = Meaning(rates=True, remedies={"transpose": "pass the transpose, Q.T"})
         chain, found = transitions.from_table(cls, Q, states, meaning)
         return transitions.with_values(chain, found, start, None, rewards)
@@ -172,7 +176,9 @@ class Chain(BaseChain):
         >>> mg.optimal_play(trip, 0, minimize="cost").policy[0]
         'bus'
         """
-        return actions.from_actions(cls, matrices, states, rewards)
+        from markovgames.chains.matrices.actions import from_actions
+
+        return from_actions(cls, matrices, states, rewards)
 
     @classmethod
     def from_gymnasium(cls, env: object) -> Self:
@@ -198,6 +204,8 @@ class Chain(BaseChain):
         >>> mg.optimal_play(mg.Chain.from_gymnasium(P), 0, exact=True).value
         Fraction(9, 1)
         """
+        from markovgames.chains.from_gymnasium import from_gymnasium
+
         return from_gymnasium(cls, env)
 
     @classmethod
@@ -227,6 +235,8 @@ class Chain(BaseChain):
         >>> visits.observations
         {'home': 2, 'cart': 1, 'paid': 0, 'left': 0}
         """
+        from markovgames.chains.matrices import sequences as observed
+
         return observed.from_observations(cls, observed.numbered_sequences(sequences), leak)
 
     @property

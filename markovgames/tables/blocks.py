@@ -70,7 +70,7 @@ def used_columns(lines: list[Line]) -> list[int]:
 
 
 def writes_zeros(lines: list[Line], left: int = 0) -> bool:
-    return any(cell in ZEROS for line in lines for cell in filter(None, line.cells[left:]))
+    return any(not ZEROS.isdisjoint(filter(None, line.cells[left:])) for line in lines)
 
 
 def _labels_on_both_sides(filled: list[Line]) -> Block:
@@ -86,12 +86,9 @@ def _labels_on_both_sides(filled: list[Line]) -> Block:
         if not (body[0].is_uniform or len(body[0].filled) == 1):
             break
         units = body.pop(0).filled[-1]
-    cells = {
-        i: [line[i] for line in body]
-        for i in used
-        if _is_word(body[0][i]) or i in used[:2] + used[-1:]
-    }
-    words = [i for i, column in cells.items() if any(column) and all(map(_is_word, column))]
+    cells = dict(enumerate(zip_longest(*(line.cells for line in body), fillvalue="")))
+    cells = {i: cells.get(i, ("",)) for i in used}
+    words = [i for i, column in cells.items() if _are_words(column)]
     if len(used) > 2 and is_index(header[used[0]], cells[used[0]]):
         named = all(cells[used[1]]) and used[1] in words
         if named or (is_corner(header[used[1]]) and len(used) > 3):  # after `reset_index`
@@ -103,8 +100,9 @@ def _labels_on_both_sides(filled: list[Line]) -> Block:
     return Block(body, [i for i in used if i != side and i not in notes], header, side, units)
 
 
-def _is_word(cell: str) -> bool:
-    return not cell or (cell[0].isalpha() and cell.lower() not in NOT_FINITE)
+def _are_words(column: Sequence[str]) -> bool:
+    cells = filter(None, column)
+    return any(column) and all(e[0].isalpha() and e.lower() not in NOT_FINITE for e in cells)
 
 
 def _header_only(lines: list[Line], filled: list[Line]) -> Block:

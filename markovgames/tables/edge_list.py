@@ -193,20 +193,25 @@ def _with_states_settled(edges: Edges, headings: Row, counted: bool, options: Op
         codes, states = numbered([twins.get(state, state) for state in edges.states])
         sources, targets = codes[edges.sources], codes[edges.targets]
         edges = replace(edges, states=tuple(states), sources=sources, targets=targets)
-    for number, name in enumerate(edges.states if counted or options.roles else ()):
-        role = options.role(name) if name not in headings else None
-        if role == "ignore":
+    for name in options.roles.keys() - set(headings):
+        if options.roles[name] == "ignore":
+            number = edges.states.index(name)
             kept = (edges.sources != number) & (edges.targets != number)
             edges.weights = replace(edges.weights, floats=edges.weights.floats * kept)
-        elif not role and TOTALS.fullmatch(name):
+    if counted and not options.roles.keys() - set(headings):
+        _require_no_total(edges)
+    return edges
+
+
+def _require_no_total(edges: Edges) -> None:
+    """Doubts a target such as `All` that has half of every state's weight."""
+    for number in set(edges.targets[edges.sources == edges.sources[0]].tolist()):
+        if TOTALS.fullmatch(name := edges.states[number]):
             into = edges.weights.floats * (edges.targets == number)
-            if into.any() and np.allclose(
-                2 * np.bincount(edges.sources, into, len(edges.states)), edges.totals
-            ):
+            if np.allclose(2 * np.bincount(edges.sources, into, len(edges.states)), edges.totals):
                 raise margins.no_state(
                     f"{show(name)} is, for each state, the sum of the others", [name]
                 )
-    return edges
 
 
 def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -> None:
@@ -277,7 +282,7 @@ def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool) -> None
         return
     codes, _ = numbered_states(cells)
     _, groups = np.unique(edges.sources.astype(np.int64) << 32 | codes, return_inverse=True)
-    if groups.max() + 1 == len(np.unique(edges.sources)):
+    if groups.max() + 1 == np.count_nonzero(np.bincount(edges.sources)):
         return
     sums = np.bincount(groups, weights)
     if not are_counts and min(distance_from(sums, 1), distance_from(sums, 100)) <= CLOSE:
@@ -288,9 +293,13 @@ def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool) -> None
             Reading("they are to be pooled", {"roles": {heading: "ignore"}}, natural=False),
         )
     pairs = edges.sources.astype(np.int64) << 32 | edges.targets
-    split = len(np.unique(groups << 32 | edges.targets)) > len(np.unique(pairs))
-    if counted and is_text and split and groups.max() + 1 < len(groups):
+    may_split = counted and is_text and groups.max() + 1 < len(groups)
+    if may_split and _distinct(groups << 32 | edges.targets) > _distinct(pairs):
         raise _doubt(heading, "action", "ignore")
+
+
+def _distinct(keys: Indices) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(keys)))) + 1
 
 
 def _with_endings(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -> Edges:

@@ -92,7 +92,7 @@ def edge_columns(row: Sequence[str], named: Sequence[str] | None = None) -> dict
         others = {role: [c for c in roles.get(role, ()) if c not in chosen] for role in _WORDS}
         kept = {role: others[role] for role in ("duration", "action") if others[role]}
         return {**kept, "source": [source], "target": [target], kind: [value]}
-    plain = [meaning(heading) or "".join(words_of(heading)) for heading in row]
+    plain = ["".join(words_of(heading)) for heading in row] if roles else []
     if "source" not in roles and "target" in roles and "state" in plain:
         roles["source"] = [plain.index("state")]
     elif "source" not in roles and set(VALUES) & set(roles) and len(row) <= 6 + (not row[0]):

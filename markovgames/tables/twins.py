@@ -50,10 +50,11 @@ def one_spelling(
         if isinstance(states[i], str):
             spellings[folded(states[i])].append(i)
     found: dict[int, int] = {}
-    for key, (usual, *others) in spellings.items():
-        if others and not _is_pattern(key):
+    for key in [key for key, group in spellings.items() if len(group) > 1]:
+        usual, *others = spellings[key]
+        if not _is_pattern(key):
             found |= {i: usual for i in others if counted or suspect[i]}
-        elif others and not _share_a_source([usual, *others], sources, targets):
+        elif not _share_a_source([usual, *others], sources, targets):
             found |= {i: usual for i in others if suspect[i] and leaves[usual]}
     if suspect.sum() <= 100:
         found = _misspelt(states, suspect, leaves, spellings) | found
@@ -64,6 +65,8 @@ def one_spelling(
 def folded(name: State) -> str:
     """A name without its case, accents, markup, and the spaces and dashes between its words."""
     text = str(name)
+    if text.isascii() and text.isalnum():
+        return text.lower()
     with contextlib.suppress(UnicodeError):  # as cafÃ© is what Windows makes of café in UTF-8
         text = text.encode("cp1252").decode()
     text = unicodedata.normalize("NFKD", text).casefold().strip()

@@ -281,3 +281,30 @@ def test_what_prism_would_reject_is_mended_or_remarked_on(tmp_path):
         assert remark in said
     rewards = {f"g{number}.{kind}rew" for number in "123" for kind in "st"}
     assert {path.name for path in paths} == {"g.tra", "g.lab", *rewards}
+
+
+@pytest.mark.parametrize("ending", ["json", "graphml"])
+def test_the_unit_of_time_is_kept(tmp_path, ending):
+    G = mg.Chain.from_matrix([[0.5, 0.5], [0, 1]], start=0).graph()
+    G.graph["time_unit"] = "roll"
+    assert mg.read(mg.write(G, tmp_path / f"g.{ending}")[0]).time_unit == "roll"
+
+
+@pytest.mark.parametrize("ending", ["json", "graphml", "csv", "tra", "dot"])
+def test_no_format_holds_simultaneous_choices(tmp_path, ending):
+    class Pennies(mg.Game):
+        start = "toss"
+
+        def is_over(self, state):
+            return state != "toss"
+
+        def step(self, state):
+            return mg.Simultaneous(
+                {(a, b): "same" if a == b else "other" for a in "HT" for b in "HT"}
+            )
+
+    with pytest.raises(mg.MarkovGamesError, match="simultaneous choices"):
+        mg.write(Pennies(), tmp_path / f"g.{ending}")
+    with pytest.raises(mg.MarkovGamesError, match="simultaneous choices"):
+        mg.explore(Pennies()).graph()
+    assert not list(tmp_path.iterdir())
