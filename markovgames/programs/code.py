@@ -1,0 +1,93 @@
+"""Some of a program's nodes as a *routine*: instructions on registers, which `machine` runs.
+
+A routine is an array of whole numbers: its length, its number of outputs, the register of each
+output, and then the instructions. An instruction is an operation, the register that it writes,
+its number of operands, their registers, and then `DETAILS` further numbers.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from markovgames.arrays import Indices
+from markovgames.programs.keys import Layout
+from markovgames.programs.operations import Op
+from markovgames.programs.program import Exit, Expression, Node, Program, needed_for
+
+PACK = max(Op) + 1  # adds a slot to a word of a key, or sets the word's sign if it does not fit
+DETAILS = 4
+
+
+class Routine(NamedTuple):
+    code: Indices
+    registers: int  # how many it uses
+
+
+def assemble(
+    program: Program, layout: Layout, wanted: Sequence[Node], exits: Sequence[Exit] = ()
+) -> Routine:
+    """The routine whose outputs are the wanted nodes and then, for each exit, whether it is
+    reached and the words of its key."""
+    packing = _Packing(program, layout)
+    outputs = list(wanted)
+    for exit in exits:
+        outputs += exit.reached, *packing.key_of(exit)
+    nodes = packing.nodes
+    order = needed_for(nodes, outputs)  # type: ignore[arg-type]
+    uses = Counter(outputs)  # which are never used up
+    uses.update(operand for node in order for operand in nodes[node].operands)
+    code: list[int] = []
+    register_of: dict[Node, int] = {}
+    free: list[int] = []
+    count, depth = 0, {}  # by node: the longest run of look-ups that leads to it
+    for node in order:
+        op, operands, detail = nodes[node]
+        depth[node] = max(map(depth.__getitem__, operands), default=0) + (op == Op.LOOKUP)
+        register_of[node], count = (free.pop(), count) if free else (count, count + 1)
+        details = layout.fields[detail] if op in (Op.SLOT, PACK) else (detail, depth[node], 0, 0)
+        code += op, register_of[node], len(operands), *map(register_of.get, operands), *details
+        for operand in operands:
+            uses[operand] -= 1
+            if not uses[operand]:
+                free.append(register_of[operand])
+    head = [2 + len(outputs) + len(code), len(outputs), *map(register_of.get, outputs)]
+    return Routine(np.array(head + code, np.int64), count)
+
+
+class _Nodes(dict[Node, Expression]):
+    """A program's nodes, and some more with negative numbers."""
+
+    def __init__(self, program: Program) -> None:
+        self._own = program.nodes
+
+    def __missing__(self, node: Node) -> Expression:
+        return self._own[node]
+
+
+class _Packing:
+    """Makes the further nodes that pack the keys of exits. Exits share the work on equal slots."""
+
+    def __init__(self, program: Program, layout: Layout) -> None:
+        self._program, self._layout = program, layout
+        self.nodes = _Nodes(program)
+        self._known: dict[Expression, Node] = {}
+
+    def key_of(self, exit: Exit) -> list[Node]:
+        fixed, varying = [0] * self._layout.length, []
+        for number, (slot, field) in enumerate(zip(exit.slots, self._layout.fields)):
+            value = self._program.constant(slot)
+            if value is not None and (value - field.low) >> field.bits == 0:
+                fixed[field.word] |= (value - field.low) << field.shift
+            else:
+                varying.append((slot, number, field.word))
+        words = [self._node(Expression(Op.CONSTANT, (), each)) for each in fixed]
+        for slot, number, word in sorted(varying):  # early nodes are the most often shared
+            words[word] = self._node(Expression(PACK, (words[word], slot), number))  # type: ignore[arg-type]
+        return words
+
+    def _node(self, expression: Expression) -> Node:
+        node = self._known.setdefault(expression, -1 - len(self._known))
+        self.nodes[node] = expression
+        return node

@@ -1,0 +1,76 @@
+"""How a state's slots are packed into a *key* of one or a few 64-bit words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from markovgames.arrays import Indices
+
+WORD_BITS = 63  # the sign of a word is left to mark a state that does not fit
+
+
+class Field(NamedTuple):
+    """Where a slot lies in a key: as its excess over `low`, in `bits` bits."""
+
+    low: int
+    bits: int
+    word: int
+    shift: int
+
+
+class Layout(NamedTuple):
+    """A field for each slot, and then for each variant.
+
+    The first `words` words hold the slots, and so tell states apart. Variants, if any state has
+    one, are in further words, which makes `length` in all.
+    """
+
+    fields: tuple[Field, ...]
+    words: int
+    length: int
+
+    @classmethod
+    def for_ranges(cls, lows: Sequence[int], highs: Sequence[int]) -> "Layout":
+        """The layout for slots and variants within these ranges. The bits that are left over in
+        a word are shared out, so that few layouts are outgrown."""
+        width = len(lows) // 2
+        ranges = list(zip(lows, highs))
+        slots = _fields(ranges[:width], 0)
+        words = slots[-1].word + 1
+        if not any(highs[width:]):
+            return cls((*slots, *[Field(0, 0, 0, 0)] * width), words, words)
+        variants = _fields(ranges[width:], words)
+        return cls((*slots, *variants), words, variants[-1].word + 1)
+
+    def pack(self, columns: Indices) -> Indices:
+        """A row of words for each state, from a row of `columns` for each field, which fit."""
+        keys = np.zeros((columns.shape[1], self.length), np.int64)
+        for field, column in zip(self.fields, columns):
+            keys[:, field.word] |= (column - field.low) << field.shift
+        return keys
+
+    def unpack(self, keys: Indices) -> Indices:
+        """The reverse of `pack`."""
+        low, bits, word, shift = np.array(self.fields).T[:, :, None]
+        return (keys.T[word[:, 0]] >> shift & (1 << bits) - 1) + low
+
+    def fits(self, slots: Sequence[int]) -> bool:
+        return all((slot - each.low) >> each.bits == 0 for slot, each in zip(slots, self.fields))
+
+
+def _fields(ranges: Sequence[tuple[int, int]], first_word: int) -> list[Field]:
+    words: list[list[tuple[int, int]]] = [[]]
+    for low, high in ranges:
+        bits = (high - low).bit_length()
+        if bits + sum(used for _, used in words[-1]) > WORD_BITS:
+            words.append([])
+        words[-1].append((low, bits))
+    fields = []
+    for word, members in enumerate(words, first_word):
+        spare, shift = (WORD_BITS - sum(bits for _, bits in members)) // len(members), 0
+        for low, bits in members:
+            room = (2 ** (bits + spare) - 2**bits) // 2  # on each side, if it can be negative
+            fields.append(Field(low - room if low < 0 else low, bits + spare, word, shift))
+            shift += bits + spare
+    return fields

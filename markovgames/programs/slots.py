@@ -1,0 +1,169 @@
+"""How a state is taken apart into whole numbers, its *slots*.
+
+A game's `Schema` is a tree. `("roll", 3, (True, 7))` might have the four slots of
+`Parts(tuple, (OBJECT, INT, Parts(tuple, (BOOL, INT))))`. Two states are equal exactly if their
+slots are. As equal objects may differ in form, such as 1 and 1.0, each slot has a *variant* too,
+which is 0 but for an object that differs from the first one that was equal to it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from numbers import Number
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from markovgames.arrays import Indices
+from markovgames.programs.objects import Objects
+from markovgames.programs.operations import LIMIT
+from markovgames.programs.records import assemble, has_parts, parts_of
+
+MOST_SLOTS = 512
+
+
+class Misfit(Exception):
+    """A state has a form for which the schema has no place."""
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One slot: an `int`, a `bool`, or the number of an `object`."""
+
+    kind: type
+    width = 1
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A tuple or a record, with the slots of each part in turn."""
+
+    kind: type
+    parts: tuple["Schema", ...]
+    width: int
+
+
+@dataclass(frozen=True)
+class Either:
+    """Values of several forms, never equal. The first slot says which, and they share the rest."""
+
+    forms: tuple[Hashable, ...]  # as `form_of` gives them
+    options: tuple["Schema", ...]
+    width: int
+
+
+Schema: TypeAlias = Leaf | Parts | Either
+INT, BOOL, OBJECT = Leaf(int), Leaf(bool), Leaf(object)
+
+
+def form_of(value: Any) -> Hashable:
+    """Values of different forms are never equal."""
+    if isinstance(value, tuple):
+        return tuple, len(value)
+    if isinstance(value, Number | np.bool_):
+        return int
+    return type(value) if has_parts(type(value)) else object
+
+
+def schema_for(examples: Sequence[Any], is_part: bool = False) -> Schema:
+    """A schema that fits these values. A part that varies in form but takes few values, such as
+    the dice in hand, is one object."""
+    by_form = defaultdict(list)
+    for example in examples:
+        by_form[form_of(example)].append(example)
+    if len(by_form) > 1:
+        if is_part and int not in by_form and 2 * len(set(examples)) <= max(len(examples), 64):
+            return OBJECT
+        options = tuple(schema_for(each, is_part) for each in by_form.values())
+        return Either(tuple(by_form), options, 1 + max(each.width for each in options))
+    kind, *others = set(map(type, examples))
+    if others or not (kind in (int, bool) or has_parts(kind)) or examples[0] == ():
+        return OBJECT
+    if kind in (int, bool):
+        return Leaf(kind) if max(map(abs, examples)) < LIMIT else OBJECT
+    parts = tuple(schema_for(column, True) for column in zip(*map(parts_of, examples)))
+    width = sum(each.width for each in parts)
+    return Parts(kind, parts, width) if width <= MOST_SLOTS else OBJECT
+
+
+def split(schema: Schema, state: object, objects: Objects) -> list[int]:
+    """A state's slots, and then their variants.
+
+    Raises:
+        Misfit: If it does not fit the schema.
+    """
+    slots, variants = [], []
+    for leaf, value in _leaves(schema, state, strict=True):
+        if leaf is OBJECT:
+            slots.append(objects.first_equal(value))
+            variants.append(slots[-1] ^ objects.number(value))
+        elif type(value) is leaf.kind and abs(value) < LIMIT:
+            slots.append(int(value))
+            variants.append(0)
+        else:
+            raise Misfit
+    return slots + variants
+
+
+def slots_of_equal(schema: Schema, state: object, objects: Objects) -> list[int] | None:
+    """The slots of any state that equals this one, or None if there can be none."""
+    slots = []
+    try:
+        for leaf, value in _leaves(schema, state, strict=False):
+            slot = objects.find(value) if leaf is OBJECT else _equal_int(value)
+            if slot is None:
+                return None
+            slots.append(slot)
+    except (Misfit, TypeError):
+        return None
+    return slots
+
+
+def _equal_int(value: Any) -> int | None:
+    try:
+        whole = int(getattr(value, "real", value)) if form_of(value) is int else None
+    except (OverflowError, ValueError):  # it is not finite
+        return None
+    return whole if whole == value else None
+
+
+def _leaves(schema: Schema, value: Any, strict: bool) -> Iterator[tuple[Leaf, Any]]:
+    if isinstance(schema, Leaf):
+        yield OBJECT if schema.kind is object else schema, value
+    elif isinstance(schema, Parts):
+        any_tuple = not strict and isinstance(value, tuple) and issubclass(schema.kind, tuple)
+        if not (any_tuple or type(value) is schema.kind):
+            raise Misfit
+        if len(parts := parts_of(value)) != len(schema.parts):
+            raise Misfit
+        for part, entry in zip(schema.parts, parts):
+            yield from _leaves(part, entry, strict)
+    else:
+        if (form := form_of(value)) not in schema.forms:
+            raise Misfit
+        option = schema.options[tag := schema.forms.index(form)]
+        yield INT, tag
+        yield from _leaves(option, value, strict)
+        yield from repeat((INT, 0), schema.width - 1 - option.width)
+
+
+def join(schema: Schema, columns: Indices, objects: Sequence[object]) -> Iterator[Any]:
+    """The states, given a row of `columns` for each slot, with the variants already applied."""
+    if isinstance(schema, Leaf):
+        numbers = columns[0].tolist()
+        read: Callable[[int], object] = objects.__getitem__ if schema.kind is object else bool
+        return iter(numbers) if schema.kind is int else map(read, numbers)
+    if isinstance(schema, Either):
+        tags = columns[0]
+        options = {
+            tag: join(schema.options[tag], columns[1:, tags == tag], objects)
+            for tag in np.unique(tags).tolist()
+        }
+        return map(next, map(options.__getitem__, tags.tolist()))
+    parts, first = [], 0
+    for part in schema.parts:
+        parts.append(join(part, columns[first:], objects))
+        first += part.width
+    make: Any = tuple.__new__ if issubclass(schema.kind, tuple) else assemble
+    return zip(*parts) if schema.kind is tuple else map(make, repeat(schema.kind), zip(*parts))
