@@ -35,7 +35,7 @@ class Layout(NamedTuple):
         """The layout for slots and variants within these ranges. The bits that are left over in
         a word are shared out, so that few layouts are outgrown."""
         width = len(lows) // 2
-        ranges = list(zip(lows, highs))
+        ranges = [(min(0, low), max(0, high)) for low, high in zip(lows, highs)]
         slots = _fields(ranges[:width], 0)
         words = slots[-1].word + 1
         if not any(highs[width:]):
@@ -68,9 +68,11 @@ def _fields(ranges: Sequence[tuple[int, int]], first_word: int) -> list[Field]:
         words[-1].append((low, bits))
     fields = []
     for word, members in enumerate(words, first_word):
-        spare, shift = (WORD_BITS - sum(bits for _, bits in members)) // len(members), 0
-        for low, bits in members:
-            room = (2 ** (bits + spare) - 2**bits) // 2  # on each side, if it can be negative
-            fields.append(Field(low - room if low < 0 else low, bits + spare, word, shift))
-            shift += bits + spare
+        widths, shift = [bits for _, bits in members], 0
+        while sum(widths) < WORD_BITS:
+            widths[widths.index(min(widths))] += 1
+        for (low, bits), width in zip(members, widths):
+            room = (2**width - 2**bits) // 2  # on each side, if it can be negative
+            fields.append(Field(low - room if low < 0 else low, width, word, shift))
+            shift += width
     return fields

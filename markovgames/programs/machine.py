@@ -33,13 +33,14 @@ class Machine(NamedTuple):
     states: Indices  # by lane, the number of its state
     stalled: Indices  # by lane, the least depth at which an entry was pending, or NEVER
     key: Indices  # room for the key of one look-up
+    spare: Indices  # two more rows of lanes
 
     @classmethod
     def with_registers(cls, count: int) -> "Machine":
         registers = np.zeros((max(1, count), LANES), np.int64)
         states, stalled = np.zeros((2, LANES), np.int64)
         key = np.zeros(MOST_OPERANDS, np.int64)
-        return cls(registers, registers.view(np.float64), states, stalled, key)
+        return cls(registers, registers.view(np.float64), states, stalled, key, np.zeros((2, LANES), np.int64))
 
 
 @helper

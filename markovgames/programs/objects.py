@@ -42,6 +42,11 @@ class Objects:
             self._held[id(value)] = number
         return number
 
+    def add(self, value: object) -> int:
+        """A new number, for a value that is only ever shown."""
+        self.values.append(value)
+        return len(self.values) - 1
+
     def first_equal(self, value: Hashable) -> int:
         """The number that stands for all values equal to this one, as a state's key needs."""
         if (number := self._first_equal.get(value)) is None:
@@ -51,6 +56,13 @@ class Objects:
     def find(self, value: Hashable) -> int | None:
         """As `first_equal`, but None for a value that is in no state."""
         return self._first_equal.get(value)
+
+    def of_states(self, variants: set[int]) -> "Objects":
+        """Only what is needed to read states, which is all that can be sure to be pickled."""
+        kept, numbers = Objects(self.ordered_sets), variants.union(self._first_equal.values())
+        kept.values = [value if k in numbers else None for k, value in enumerate(self.values)]
+        kept._first_equal, kept._held = self._first_equal, {}
+        return kept
 
     def _fingerprint(self, value: Any) -> Hashable:
         kind = type(value)

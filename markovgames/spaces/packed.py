@@ -1,73 +1,22 @@
 """States held as packed integers, which become Python objects only when they are read."""
 
 import operator
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, repeat
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.arrays.kernels import read_only
-from markovgames.rules.states import State, StateTable, is_hashable
-from markovgames.spaces.shapes import Shape, build, build_many, family_of
+from markovgames.programs.keys import Layout
+from markovgames.programs.objects import Objects
+from markovgames.programs.slots import Schema, join, slots_of_equal
+from markovgames.rules.states import After, State, StateTable, is_hashable, own_state
 
-WORD_BITS = 63  # so that words are never negative
 CHUNK = 2**15  # states made at a time
 SCANS = 16  # searches that read all the keys, before an index is worth sorting
-
-
-class Field(NamedTuple):
-    """Where one number of a state lies in its key: as its excess over `low`, in `bits` bits."""
-
-    low: int
-    bits: int
-    word: int
-    shift: int
-
-    def holds(self, value: int) -> bool:
-        return (value - self.low) >> self.bits == 0
-
-    def read(self, keys: Indices) -> Indices:
-        return (keys[:, self.word] >> self.shift & (1 << self.bits) - 1) + self.low
-
-
-class Layout(NamedTuple):
-    """The fields of a key. The first holds the number of the family, and the others the slots.
-
-    A state leaves the fields that it has no slot for at 0.
-    """
-
-    fields: tuple[Field, ...] = ()
-
-    @classmethod
-    def of(cls, ranges: Sequence[tuple[int, int]]) -> "Layout":
-        """Fields with these lows and numbers of bits, none of them split between two words."""
-        fields, word, shift = [], 0, 0
-        for low, bits in ranges:
-            if shift + bits > WORD_BITS:
-                word, shift = word + 1, 0
-            fields.append(Field(low, bits, word, shift))
-            shift += bits
-        return cls(tuple(fields))
-
-    @property
-    def words(self) -> int:
-        return self.fields[-1].word + 1 if self.fields else 1
-
-    @property
-    def bits(self) -> int:
-        return sum(field.bits for field in self.fields)
-
-    def pack(self, values: Sequence[int]) -> list[int] | None:
-        """The key of these numbers, if they fit."""
-        key = [0] * self.words
-        for value, field in zip(values, self.fields):
-            if not field.holds(value):
-                return None
-            key[field.word] |= (value - field.low) << field.shift
-        return key if len(values) <= len(self.fields) else None
 
 
 class LazyTuple(Sequence[Any]):
@@ -77,7 +26,7 @@ class LazyTuple(Sequence[Any]):
         raise NotImplementedError
 
     def _one(self, number: int) -> Any:
-        raise NotImplementedError
+        return next(self.at(np.array([number])))
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -110,7 +59,7 @@ class LazyTuple(Sequence[Any]):
 class Coded(LazyTuple):
     """Many repeats of a few values, such as a large game's actions: `table[code]` for each code."""
 
-    def __init__(self, codes: Indices, table: Mapping[int, Hashable]) -> None:
+    def __init__(self, codes: Indices, table: dict[int, Hashable]) -> None:
         self.codes, self.table = read_only(codes), table
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -126,78 +75,7 @@ class Coded(LazyTuple):
         return map(self.table.__getitem__, self.codes[numbers].tolist())
 
 
-class PackedStates(LazyTuple, StateTable):
-    """A state table that takes 8 bytes for each word of a key, 1 or 2 for the shape, and 8 for
-    the index, if one is needed.
-
-    Args:
-        keys: A row of words for each state.
-        layout: The fields of a key.
-        shape_numbers: By state, its position in `shapes`.
-        shapes: The shapes.
-        families: The number of each family.
-    """
-
-    def __init__(
-        self,
-        keys: Indices,
-        layout: Layout,
-        shape_numbers: Indices,
-        shapes: Sequence[Shape],
-        families: Mapping[Hashable, int],
-    ) -> None:
-        self._keys, self._shape_numbers = read_only(keys), read_only(shape_numbers)
-        self._layout, self._shapes, self._families = layout, shapes, families
-        self._scans = 0
-
-    def __reduce__(self) -> tuple[object, ...]:
-        parts = self._keys, self._layout, self._shape_numbers, self._shapes, self._families
-        return PackedStates, parts
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def _one(self, number: int) -> State:
-        key = self._keys[number].tolist()
-        slots = [
-            (key[word] >> shift & (1 << bits) - 1) + low
-            for low, bits, word, shift in self._layout.fields[1:]
-        ]
-        return build(self._shapes[self._shape_numbers.item(number)], iter(slots))
-
-    def at(self, numbers: Indices) -> Iterator[State]:
-        chunks = (numbers[begin : begin + CHUNK] for begin in range(0, len(numbers), CHUNK))
-        return chain.from_iterable(map(self._chunk, chunks))
-
-    def _chunk(self, numbers: Indices) -> Iterator[State]:
-        keys, shape_numbers = self._keys[numbers], self._shape_numbers[numbers]
-        makers = {}
-        for shape in np.flatnonzero(np.bincount(shape_numbers)).tolist():
-            own = repeat(keys[shape_numbers == shape])
-            columns = map(np.ndarray.tolist, map(Field.read, self._layout.fields[1:], own))
-            makers[shape] = build_many(self._shapes[shape], columns)
-        return map(next, map(makers.__getitem__, shape_numbers.tolist()))
-
-    def find(self, state: State) -> int | None:
-        slots: list[int] = []
-        family = self._families.get(family_of(state, slots)) if is_hashable(state) else None
-        words = None if family is None else self._layout.pack([family, *slots])
-        if words is None:
-            return None
-        keys, key = _comparable(self._keys), _comparable(np.array([words], np.int64))[0]
-        if keys[0] == key:
-            return 0
-        self._scans += 1
-        if self._scans <= SCANS:
-            number = np.argmax(keys == key)
-        else:
-            number = self._order[keys.searchsorted(key, sorter=self._order) % len(keys)]
-        return int(number) if keys[number] == key else None
-
-    @cached_property
-    def _order(self) -> Indices:
-        return np.argsort(_comparable(self._keys))
-
+class _LazyStates(LazyTuple, StateTable):
     def __contains__(self, state: object) -> bool:
         return self.find(state) is not None
 
@@ -208,6 +86,122 @@ class PackedStates(LazyTuple, StateTable):
         return number
 
 
-def _comparable(keys: Indices) -> Any:
+class PackedStates(_LazyStates):
+    """A game's own states, by their keys."""
+
+    def __init__(self, keys: Indices, layout: Layout, schema: Schema, objects: Objects) -> None:
+        self._keys, self._layout, self._schema, self._objects = read_only(keys), layout, schema, objects
+        self._finder = _Finder(self._keys[:, : layout.words])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        used = self._objects.of_states(self._variants())
+        return PackedStates, (self._keys, self._layout, self._schema, used)
+
+    def _variants(self) -> set[int]:
+        if self._layout.length == self._layout.words:
+            return set()
+        columns = self._layout.unpack(self._keys)
+        slots, variants = columns[: self._schema.width], columns[self._schema.width :]
+        return set(np.unique((slots ^ variants)[variants != 0]).tolist())
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def at(self, numbers: Indices) -> Iterator[State]:
+        chunks = (numbers[begin : begin + CHUNK] for begin in range(0, len(numbers), CHUNK))
+        return chain.from_iterable(map(self._chunk, chunks))
+
+    def _chunk(self, numbers: Indices) -> Iterator[State]:
+        slots, variants = np.split(self._layout.unpack(self._keys[numbers]), 2)
+        return join(self._schema, slots ^ variants, self._objects.values)
+
+    def find(self, state: State) -> int | None:
+        slots = slots_of_equal(self._schema, state, self._objects) if is_hashable(state) else None
+        if slots is None or not self._layout.fits(slots):
+            return None
+        key = self._layout.pack(np.array(slots)[:, None])
+        return self._finder.find(key[:, : self._layout.words])
+
+
+class FlattenedStates(_LazyStates):
+    """A game's own states and the `After` states within their steps.
+
+    Attributes:
+        own: The game's own states.
+        owners: By state, the number among those of the one that it is in.
+        positions: By state, its position in the block of that one.
+    """
+
+    def __init__(self, own: PackedStates, owners: Indices, positions: Indices, names: Coded) -> None:
+        self.own, self.owners, self.positions = own, read_only(owners), read_only(positions)
+        self._names = names  # by state, its rolls
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return FlattenedStates, (self.own, self.owners, self.positions, self._names)
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def at(self, numbers: Indices) -> Iterator[State]:
+        return map(_after, self.own.at(self.owners[numbers]), self._names.at(numbers))
+
+    def find(self, state: State) -> int | None:
+        if not is_hashable(state) or (owner := self.own.find(own_state(state))) is None:
+            return None
+        rolls: tuple[Hashable, ...] = ()
+        while type(state) is After:
+            state, rolls = state.state, (state.roll, *rolls)
+        order, starts = self._by_owner
+        numbers = order[starts[owner] : starts[owner + 1]]
+        matches = numbers[np.isin(self._names.codes[numbers], self._codes.get(rolls, ()))]
+        return int(matches[0]) if len(matches) else None
+
+    @cached_property
+    def _by_owner(self) -> tuple[Indices, Indices]:
+        counts = np.bincount(self.owners, minlength=len(self.own))
+        return np.argsort(self.owners, kind="stable"), np.append(0, np.cumsum(counts))
+
+    @cached_property
+    def _codes(self) -> dict[Hashable, list[int]]:
+        codes: dict[Hashable, list[int]] = {}
+        for code, rolls in self._names.table.items():
+            codes.setdefault(rolls, []).append(code)
+        return codes
+
+
+def _after(state: State, rolls: Sequence[object]) -> State:
+    for roll in rolls:
+        state = After(state, roll)
+    return state
+
+
+class _Finder:
+    """Finds a row among keys: by reading them all at first, and later in their sorted order."""
+
+    def __init__(self, keys: Indices) -> None:
+        self._keys, self._scans = keys, 0
+
+    def find(self, row: Indices) -> int | None:
+        if (self._keys[:1] == row).all():
+            return 0
+        keys, key = self._comparable, _comparable(row)[0]
+        self._scans += 1
+        if self._scans <= SCANS:
+            number = np.argmax(keys == key)
+        else:
+            number = self._order[keys.searchsorted(key, sorter=self._order) % len(keys)]
+        return int(number) if keys[number] == key else None
+
+    @cached_property
+    def _comparable(self) -> Indices:
+        return _comparable(self._keys)
+
+    @cached_property
+    def _order(self) -> Indices:
+        return np.argsort(self._comparable)
+
+
+def _comparable(keys: Indices) -> Indices:
     """Each key as one value, which can be sorted."""
+    keys = np.ascontiguousarray(keys)
     return (keys if keys.shape[1] == 1 else keys.view(f"S{8 * keys.shape[1]}"))[:, 0]

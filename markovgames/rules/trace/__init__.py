@@ -1,22 +1,19 @@
-"""Exploring at compiled speed: record a few paths through the rules, and replay them.
+"""Tracing: from rules in Python to a `Program`.
 
-Most rules take few different paths, however many states they have. So the rules are run on a
-state whose whole numbers are `Symbol`s, which record the arithmetic done to them and a *guard*
-for each branch taken. The records merge into a tree, the *program*, which one precompiled kernel
-runs for state after state. Where a guard leads somewhere new, that state is traced in its turn.
+The rules are run from their source, once for many states, with symbols in place of the state's
+slots. Arithmetic on those becomes nodes. Both sides of a branch are followed, and merged. Any
+other operation is left to Python, as a table over the values that it is given. No symbol ever
+reaches the user's own code or objects.
+
+Each file uses only those above it.
 
 | file | job |
 |---|---|
-| `syntax`, `rewriting` | a copy of the user's functions, in which each operation calls a hook |
-| `runtime` | those hooks. It leaves calls to `calls`, and entries and attributes to `access` |
-| `symbols`, `arithmetic` | the stand-ins for numbers, and the record of what is done to them |
-| `values`, `lookups`, `rolls` | containers, tables and dice that meet symbols |
-| `models` | what Python's own functions do when they are given symbols |
-| `paths`, `labels` | one state's record, and the numbers and actions on its moves |
-| `program`, `replay`, `store` | the tree of paths, the kernel, and the arrays that it fills |
-| `explorer`, `comparison` | the loop of replaying and tracing, and the check by the plain rules |
-
-One principle keeps it right: no symbol ever reaches code that was not rewritten. Whatever is not
-modelled here gets real values, after a guard *pins* each symbol to the value that it has.
-A shortcut that holds only within 64 bits *requires* its operand, so that an overflow shows.
+| `signals`, `source`, `values` | how tracing stops short; a function's syntax; the stand-ins |
+| `graph`, `effects`, `paths`, `merging` | the nodes; branches, and the changes made in them |
+| `templates`, `tabulating` | leaving a call to Python |
+| `arithmetic`, `operators`, `containers`, `attributes`, `library`, `dice` | what needs no table |
+| `expressions`, `patterns`, `statements`, `interpreter` | running a function from its syntax |
+| `amounts`, `exits`, `decisions`, `reaching`, `blocks` | from what a step returns to a block |
+| `tracer` | which states share a block |
 """
