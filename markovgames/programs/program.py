@@ -7,6 +7,7 @@ it. States whose steps are too unlike to share nodes have different *blocks*.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from markovgames.programs.operations import Op, float_of
@@ -85,6 +86,11 @@ class Block:
     by_seat: bool = False
     has_subgame: bool = False
 
+    @cached_property
+    def edge_count(self) -> int:
+        """The most moves that one state's step can have, once flattened."""
+        return sum(len(row.edges) for position in self.positions for row in position.rows)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
@@ -99,6 +105,10 @@ class Program:
     blocks: tuple[Block, ...]
     schema: Schema
     tables: Tables
+
+    @property
+    def has_subgame(self) -> bool:
+        return any(block.has_subgame for block in self.blocks)
 
     def constant(self, node: Node) -> int | None:
         """The value of a node that is the same in every state."""

@@ -130,7 +130,8 @@ def look_up(memory: Memory, table: int, key: Indices, arity: int, may_add: bool)
     for k in range(arity):
         hashed = mixed(hashed * 31, key[k])
     bucket = hashed & len(buckets) - 1
-    while at := buckets[bucket]:
+    while buckets[bucket]:
+        at = buckets[bucket] + 0
         same = entries[at + HASH] == hashed and entries[at + TABLE] == table
         for k in range(arity):
             same = same and entries[at + KEY + k] == key[k]

@@ -33,7 +33,8 @@ def find(index: Index, key: Indices, hashed: int) -> int:
     """The number of the state with this key or, if there is none, `~bucket` for a free bucket."""
     mask = len(index.buckets) - 1
     bucket, tag = hashed & mask, hashed >> 32 & 0xFFFFFFFF & ~mask
-    while entry := index.buckets[bucket] + 0:
+    while index.buckets[bucket]:
+        entry = index.buckets[bucket] + 0
         if entry & ~mask == tag:
             number, same = (entry & mask) - 1, True
             for word in range(index.words):
@@ -48,7 +49,8 @@ def find(index: Index, key: Indices, hashed: int) -> int:
 def enter(index: Index, key: Indices, number: int) -> bool:
     """Give a key this number, unless it has one. Returns whether it was new."""
     hashed = hash_of(index, key)
-    if (found := find(index, key, hashed)) < 0:
+    found = find(index, key, hashed)
+    if found < 0:
         index.buckets[~found] = hashed >> 32 & 0xFFFFFFFF & -len(index.buckets) | number + 1
     return found < 0
 
@@ -80,5 +82,5 @@ def find_exit(index: Index, machine: Machine, outputs: Indices, lanes: int, foun
             for word in range(index.keys.shape[1]):
                 key[word] = registers[outputs[1 + word], lane]
                 signs |= key[word]
-            found[lane] = MISFIT if signs < 0 else max(find(index, key, hashes[lane]), NEW)
-            found[lane] -= found[lane] == NOT_REACHED  # which `find` gives for the first bucket
+            number = find(index, key, hashes[lane])
+            found[lane] = MISFIT if signs < 0 else number if number >= 0 else NEW

@@ -16,15 +16,16 @@ from markovgames.programs.keys import Layout
 from markovgames.programs.machine import LANES, NEVER, Machine, run
 from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
-from markovgames.spaces.index import MISFIT, NEW, Index, enter, find_exit
+from markovgames.spaces.index import MISFIT, NEW, NOT_REACHED, Index, enter, find_exit
 
 LARGEST_WAVE, MOST_EXITS = 8192, 2**19  # the states of a wave, and all their exits
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
 # Why a state of a wave is not listed yet, in place of its count of new keys. MISFIT is one too.
 WAITS, NEEDS_BLOCK = -1, -2
 FULL, TOO_LARGE = -4, -5  # the kernel's other reasons to return
-DONE, FOUND, INDEXED = range(3)  # how many states have been listed, numbered and put in the index
-BEGIN, END, USED = range(3)  # a wave's states, and how many keys it has set aside
+# How many states have been listed, numbered and put in the index, and how many exits they reach.
+DONE, FOUND, INDEXED, EXITS = range(4)
+BEGIN, END, USED, REACHED = range(4)  # a wave's states, the keys that it has set aside, its exits
 
 
 class _Code(NamedTuple):
@@ -57,7 +58,7 @@ class Search:
         self.layout = Layout.for_ranges(starts.min(1).tolist(), starts.max(1).tolist())
         self.index = Index(self.layout.pack(starts), np.zeros(0, np.uint32), self.layout.words)
         self.routines = np.zeros(starts.shape[1], np.uint16)
-        self._counts = np.array([0, starts.shape[1], 0])
+        self._counts = np.array([0, starts.shape[1], 0, 0])
         self._assembled: list[Routine] = []
         self._waves: list[_Wave] = []
         self._is_smooth = False  # whether the latest waves needed nothing from Python
@@ -91,7 +92,7 @@ class Search:
         fresh = np.empty((self._size * exits, self.layout.length), np.int64)
         heads, found = np.full(len(self._code.starts), -1), np.empty((exits, LANES), np.int32)
         machine = Machine.with_registers(registers)
-        return _Wave(machine, np.zeros(3, np.int64), counts, firsts, fresh, links, heads, found)
+        return _Wave(machine, np.zeros(4, np.int64), counts, firsts, fresh, links, heads, found)
 
     def advance(self) -> int:
         """List more states. Returns 0, or the reason why it cannot go on."""
@@ -102,7 +103,7 @@ class Search:
         is_idle = first.extent[BEGIN] == first.extent[END]
         if is_idle and self._is_smooth and self.found - self.done >= 2 * self._size:
             for wave, begin in ((first, self.done), (second, self.done + self._size)):
-                wave.extent[:], wave.counts[:] = (begin, begin + self._size, 0), WAITS
+                wave.extent[:], wave.counts[:] = (begin, begin + self._size, 0, 0), WAITS
             threads.in_parallel(lambda wave: self._call(wave, False, 0), self._waves)
         is_last = second.extent[BEGIN] == second.extent[END]
         is_narrow = self.found - self.done < 2 * self._size
@@ -119,6 +120,15 @@ class Search:
         wave = self._waves[0]
         begin, end = wave.extent[:2]
         return begin + np.flatnonzero(wave.counts[: end - begin] == why)
+
+    def try_again(self) -> None:
+        """Forget the waves in hand."""
+        for wave in self._waves:
+            wave.extent[:] = 0
+
+    @property
+    def exits_reached(self) -> int:
+        return int(self._counts[EXITS])
 
     def columns(self, states: Indices) -> Indices:
         """A row for each slot and variant, and a column for each of these states."""
@@ -152,6 +162,11 @@ class Search:
         self.use(self.program)
 
 
+def can_search() -> bool:
+    """Whether there is a compiler, without which the kernel would be slower than the rules."""
+    return _search.compiles(math.inf)
+
+
 @Kernel
 def _search(
     index: Index,
@@ -171,7 +186,7 @@ def _search(
         counts[INDEXED] += 1
     while extent[BEGIN] < extent[END] or (work > 0 and counts[DONE] < counts[FOUND]):
         if extent[BEGIN] == extent[END]:
-            extent[BEGIN], extent[USED] = counts[DONE], 0
+            extent[BEGIN], extent[USED], extent[REACHED] = counts[DONE], 0, 0
             extent[END] = min(counts[FOUND], counts[DONE] + len(wave.counts))
             wave.counts[: extent[END] - extent[BEGIN]] = WAITS
         size, why = extent[END] - extent[BEGIN], 0
@@ -187,6 +202,7 @@ def _search(
             return FULL
         _number_new_keys(index, counts, wave)
         counts[DONE] = extent[BEGIN] = extent[END]
+        counts[EXITS] += extent[REACHED]
         work -= (size + 8) * (len(wave.found) + 8)
         if counts[FOUND] - counts[DONE] >= 2 * len(wave.counts):
             break
@@ -252,8 +268,9 @@ def _set_aside_new_keys(
     for exit in range(exits):
         find_exit(index, machine, own[3 + exit * stride :], lanes, wave.found[exit])
     for lane in range(lanes):
-        state, first, why = machine.states[lane] - wave.extent[BEGIN], used, 0
+        state, first, why, reached = machine.states[lane] - wave.extent[BEGIN], used, 0, 0
         for exit in range(exits):
+            reached += wave.found[exit, lane] != NOT_REACHED
             if wave.found[exit, lane] == NEW:
                 for word in range(stride - 1):
                     wave.fresh[used, word] = machine.registers[own[4 + exit * stride + word], lane]
@@ -266,4 +283,5 @@ def _set_aside_new_keys(
             why, routines[machine.states[lane]] = NEEDS_BLOCK, 0
         wave.firsts[state], wave.counts[state] = first, why or used - first
         used = first if why else used
+        wave.extent[REACHED] += 0 if why else reached
     wave.extent[USED] = used

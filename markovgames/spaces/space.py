@@ -15,6 +15,7 @@ from markovgames.programs.keys import Layout
 from markovgames.programs.machine import LANES, NEVER, Machine, run
 from markovgames.programs.program import Node, Program
 from markovgames.programs.tables import Memory
+from markovgames.spaces.exploration import Exploration
 from markovgames.spaces.index import Index, find_exit
 from markovgames.spaces.packed import PackedStates
 
@@ -27,6 +28,8 @@ class Space:
     layout: Layout
     index: Index
     blocks: Indices  # by state
+    exploration: Exploration
+    starts: int  # how many of the first states are
 
     def __len__(self) -> int:
         return len(self.blocks)
@@ -39,6 +42,21 @@ class Space:
     @property
     def nbytes(self) -> int:
         return self.index.keys.nbytes + self.index.buckets.nbytes + self.blocks.nbytes
+
+    @cached_property
+    def block_sizes(self) -> Indices:
+        """How many states each block has."""
+        parts = np.array_split(self.blocks, 1 + len(self) // 2**20)
+        return np.sum([np.bincount(each, minlength=len(self.program.blocks)) for each in parts], 0)
+
+    @cached_property
+    def moves(self) -> float:
+        """An estimate of the moves of the flattened game, by the exits that a few states reach."""
+        most = np.array([block.edge_count for block in self.program.blocks]) * self.block_sizes
+        number = int(most.argmax())
+        spread = np.arange(0, len(self), 1 + len(self) // 4096)
+        _, successors = self.evaluator(number, [])(spread[self.blocks[spread] == number][:LANES])
+        return float(most.sum() * (np.mean(successors >= 0) if successors.size else 1))
 
     def evaluator(self, block: int, nodes: Sequence[Node]) -> "Evaluator":
         """What lists these nodes, and the exits, for states of one block."""

@@ -1,10 +1,12 @@
 """Games made from a function or two, and the comparison of traced rules with plain ones."""
 
 import markovgames as mg
+from markovgames.chains.flattening import flattened
 from markovgames.chains.models import as_chain
+from markovgames.chains.pacing import new_tracer
 from markovgames.progress import Progress
-from markovgames.rules.trace.explorer import TracedExplorer
-from markovgames.rules.trace.symbols import Retrace
+from markovgames.rules.trace.signals import Restart
+from markovgames.spaces.exploring import TracedExplorer
 
 END = 120
 
@@ -27,15 +29,14 @@ def walk(step, start=0):
     return rules(step, lambda x: x >= END, start)
 
 
-def traced(game, stop=None, cautious=False):
-    """The explorer after it has traced every path, however small the game."""
-    explorer = TracedExplorer(game, [game.start], stop, cautious)
-    explorer.begin()
-    try:
-        explorer.run(Progress("tracing"))
-    except Retrace:
-        return traced(game, stop, cautious=True)
-    return explorer
+def traced(game, stop=None):
+    """The game's space, however small it is, and with no help from plain Python."""
+    tracer = new_tracer(game, [game.start], stop)
+    while True:
+        try:
+            return TracedExplorer(tracer, [game.start]).run(Progress("tracing"))
+        except Restart as restart:
+            tracer = tracer.after(restart)
 
 
 def contents(chain):
@@ -43,20 +44,29 @@ def contents(chain):
     choices = chain.choices
     durations = [1] * len(chain.indices) if chain.duration is None else chain.duration.tolist()
     return {
-        "states": list(map(repr, chain.states)),
+        "states": list(map(spelled, chain.states)),
         "terminal": chain.terminal.tolist(),
         "rows": chain.indptr.tolist(),
         "targets": chain.indices.tolist(),
         "probabilities": list(map(repr, chain.weights.tolist())),
         "durations": list(map(repr, durations)),
-        "rewards": {name: list(map(repr, paid.tolist())) for name, paid in chain.rewards.items()},
+        "rewards": {
+            name: list(map(repr, paid.tolist()))
+            for name, paid in chain.rewards.items()
+            if paid.floats.any()
+        },
         "choices": choices and (choices.first.tolist(), choices.player.tolist()),
-        "actions": choices and list(map(repr, choices.actions)),
+        "actions": choices and list(map(spelled, choices.actions)),
     }
 
 
+def spelled(value):
+    """Its repr, but for the order in which a set lists its items."""
+    return (value, sorted(repr(value))) if "frozenset" in repr(value) else repr(value)
+
+
 def assert_traced_as_plain(game, stop=None):
-    """Returns the number of paths."""
-    explorer = traced(game, stop)
-    assert contents(explorer.chain()) == contents(as_chain(game, stop=stop, trace=False))
-    return explorer.paths
+    """Returns the space."""
+    space = traced(game, stop)
+    assert contents(flattened(game, space)) == contents(as_chain(game, stop=stop, trace=False))
+    return space

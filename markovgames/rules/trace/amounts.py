@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from markovgames.numbers.floats import ROUND_OFF, ROW_TOLERANCE
+from markovgames.numbers.floats import ROW_TOLERANCE, UNIT
 from markovgames.numbers.reading import read_number, to_float
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Amount, Edge, Node
@@ -62,7 +62,7 @@ class Amounts:
     def chance(self, number: Value) -> tuple[Amount, Node]:
         """With the guard for whether it is above 0. A float may be just below, as 1 - .8 - .2 is."""
         graph, amount = self._graph, self.of(number)
-        least = graph.node_of(-ROUND_OFF if amount.exact == FALSE else 0.0, float)
+        least = graph.node_of(-128 * UNIT if amount.exact == FALSE else 0.0, float)
         self._run.raise_if(_less(graph, amount.value, least), ValueError())
         return amount, _less(graph, FALSE, amount.value)
 

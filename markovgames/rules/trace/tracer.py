@@ -8,7 +8,7 @@ import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.programs.operations import Op
-from markovgames.programs.program import FALSE, TRUE, Block, Node, Program
+from markovgames.programs.program import FALSE, TRUE, Block, Node, Program, needed_for
 from markovgames.programs.slots import Misfit, schema_for, split
 from markovgames.programs.tables import Table
 from markovgames.rules.game import Game, has_payoff
@@ -94,6 +94,11 @@ class Tracer:
         nodes, blocks = tuple(self.graph.nodes), tuple(self._blocks)
         return Program(nodes, self._route, routes, blocks, self.schema, self.graph.tables)
 
+    def is_as_in(self, program: Program) -> bool:
+        """Whether nothing has been traced, and no kind of state met, since that program."""
+        sizes = len(program.blocks), len(program.routes), program.route
+        return sizes == (len(self._blocks), len(self._kinds), self._route)
+
     def columns_of(self, states: Sequence[State]) -> Indices:
         """A row for each slot and variant, and a column for each state."""
         rows = []
@@ -133,6 +138,25 @@ class Tracer:
             kind.samples, kind.block = samples, len(self._blocks) - 1
             self.show(states := self._unserved(kind, states))
         return count - states.shape[1]
+
+    def tables_of_whole_states(self, states: Indices) -> list[Table]:
+        """The tables that seem to need an entry for each state, to judge by these states."""
+        graph = self.graph
+        graph.look_at(states)
+        kinds, found = graph.samples(self._route), []
+        graph.look_at(states := states[:, kinds == (common := np.bincount(kinds).argmax())])
+        if states.shape[1] < MOST_MORE or self._kinds[common].block < 0:
+            return []
+        varying = set(np.flatnonzero(np.ptp(states, axis=1)[: self.schema.width]).tolist())
+        slots: dict[Node, set[int]] = {}  # that each node depends on
+        for node in needed_for(graph.nodes, [self._blocks[self._kinds[common].block].failed]):
+            op, operands, detail = graph.nodes[node]
+            key = operands[op is Op.LOOKUP :]
+            slots[node] = {detail} if op is Op.SLOT else set().union(*map(slots.__getitem__, key))
+            if op is Op.LOOKUP and slots[node] >= varying:
+                keys = set(zip(*(graph.samples(each).tolist() for each in key)))
+                found += [graph.tables.tables[detail]] * (len(keys) > 0.9 * states.shape[1])
+        return found
 
     def _unserved(self, kind: _Kind, states: Indices) -> Indices:
         if kind.block < 0:

@@ -1,0 +1,131 @@
+"""Storing a traced game: the `Chain` that plain Python would give, from its `Space`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from markovgames.arrays import Array, Indices, csr, threads
+from markovgames.chains.chain import Chain
+from markovgames.chains.choices import CHANCE, Choices
+from markovgames.chains.payoffs import payoffs
+from markovgames.chains.pieces import _breadth_first as breadth_first
+from markovgames.chains.rows import Rows, build_chain, require_few_moves
+from markovgames.chains.validation import validated
+from markovgames.numbers.column import Numbers
+from markovgames.progress import Progress
+from markovgames.rules.game import Game, has_payoff
+from markovgames.spaces import guards
+from markovgames.spaces.packed import Coded, FlattenedStates
+from markovgames.spaces.rows import RowWriter, Written
+from markovgames.spaces.space import Space
+
+MOST_AT_ONCE = 2**19  # edges and listed values, in one piece of work
+BYTES_PER_MOVE = 24
+
+
+def flattened(game: Game, space: Space) -> Chain:
+    """The checked chain, with a state for every `After` that play can reach."""
+    writer, memory = RowWriter(space), guards.memory_watch(game)
+    memory.check(coming=BYTES_PER_MOVE * space.moves / 2)
+    whole, pieces = _Gathered(writer), list(_pieces(space, writer))
+    with Progress("storing moves", len(space)) as progress:
+        for first in range(0, len(pieces), 2):
+            for written in threads.in_parallel(writer.write, pieces[first : first + 2]):
+                whole.add(written)
+            memory.check()
+            progress.update(pieces[first].start)
+    chain = whole.chain()
+    if writer.has_varying_chances:
+        chain = validated(chain)
+    is_stopped = any(block.stopped for block in space.program.blocks)
+    paid = payoffs(game, chain, is_stopped) if has_payoff(game) else {}
+    return replace(chain, start=space.states[0], exploration=space.exploration, **paid)
+
+
+def _pieces(space: Space, writer: RowWriter) -> Iterator[range]:
+    """Runs of states that are of a size to be written at once."""
+    begin = 0
+    while begin < len(space):
+        sizes = np.cumsum(writer.sizes[space.blocks[begin : begin + MOST_AT_ONCE // 16]])
+        yield range(begin, begin := begin + max(1, int(sizes.searchsorted(MOST_AT_ONCE))))
+
+
+class _Gathered:
+    """All the pieces, one after another. A *position* is a state of the flattened game."""
+
+    def __init__(self, writer: RowWriter) -> None:
+        self._writer, self._space = writer, writer.space
+        self._arrays: dict[object, Array] = {}
+        self._positions = self._edges = 0
+        self._used: list[set[int]] = [set() for _ in writer.exact_columns]
+
+    def add(self, written: Written) -> None:
+        targets = written.targets
+        if self._writer.has_afters:
+            targets = np.where(targets < 0, targets - self._positions, targets)
+        self._positions, self._edges = self._positions + len(written.players), self._edges + len(targets)
+        require_few_moves(self._edges)
+        parts: dict[object, Array] = {"targets": targets, "lengths": written.lengths}
+        parts |= {("exact", name): each for name, each in zip(self._writer.exact_columns, written.exact)}
+        parts |= {("float", name): each for name, each in zip(self._writer.float_columns, written.floats)}
+        if self._writer.has_choices:
+            parts |= {"players": written.players, "counts": written.counts, "actions": written.actions}
+        if self._writer.has_afters:
+            parts |= {"owners": written.owners, "places": written.places, "names": written.names}
+        for name, part in parts.items():
+            array = self._arrays.setdefault(name, np.zeros(0, part.dtype))
+            array.resize(len(array) + len(part), refcheck=False)
+            array[len(array) - len(part) :] = part
+        for used, marks in zip(self._used, written.used):
+            used.update(np.flatnonzero(marks).tolist())
+
+    def chain(self) -> Chain:
+        space, arrays = self._space, self._arrays
+        terminal = np.array([not block.positions for block in space.program.blocks])[space.blocks]
+        indptr = csr.offsets(arrays.pop("lengths"))
+        first = csr.offsets(arrays.pop("counts")) if "counts" in arrays else None
+        targets, starts = arrays.pop("targets"), np.arange(space.starts, dtype=csr.INDEX)
+        if "places" in arrays:
+            own = np.flatnonzero(arrays["places"] == 0).astype(csr.INDEX)
+            targets, starts = np.where(targets < 0, ~targets, own[np.maximum(targets, 0)]), own[starts]
+        pointers = indptr if first is None else indptr[first]
+        order = breadth_first(pointers, targets, np.zeros(len(targets), bool), starts)
+        states, rows = space.states, slice(None)
+        if "places" in arrays or (order[1:] < order[:-1]).any():
+            first, rows = (None, order) if first is None else csr.select_rows(first, order)  # type: ignore[assignment]
+            indptr, edges = csr.select_rows(indptr, rows)  # type: ignore[arg-type]
+            numbers = np.empty(len(order), csr.INDEX)
+            numbers[order] = np.arange(len(order))
+            targets, states = numbers[targets[edges]], self._states_in(order)
+            terminal = terminal[states.owners]
+            arrays |= {key: each[edges] for key, each in arrays.items() if type(key) is tuple}
+        choices = None
+        if first is not None and (arrays["players"] != CHANCE).any():
+            choices = Choices(first, arrays["players"][order], self._coded(arrays["actions"][rows]))
+        columns = {name: self._column(name) for name in self._writer.columns}
+        weights = columns.pop("probability")
+        return build_chain(Chain, states, Rows(indptr, choices), targets, weights, columns, terminal=terminal)
+
+    def _states_in(self, order: Indices) -> FlattenedStates:
+        own, arrays = self._space.states, self._arrays
+        if "places" not in arrays:
+            zeros = np.zeros(len(order), np.uint8)
+            return FlattenedStates(own, order, zeros, Coded(zeros, {0: ()}))
+        owners, places, names = (arrays.pop(name)[order] for name in ("owners", "places", "names"))
+        return FlattenedStates(own, owners, places, self._coded(names))
+
+    def _coded(self, codes: Indices) -> Coded:
+        used, objects = np.zeros(codes.max() + 1, bool), self._space.program.tables.objects.values
+        used[codes] = True
+        return Coded(codes, {code: objects[code] for code in np.flatnonzero(used).tolist()})
+
+    def _column(self, name: str) -> Numbers:
+        floats, objects = self._arrays.pop(("float", name), None), self._space.program.tables.objects.values
+        if (exact := self._arrays.pop(("exact", name), None)) is None:
+            return Numbers(floats)
+        used = sorted(self._used[self._writer.exact_columns.index(name)] - {0})
+        places = np.zeros(max(used, default=0) + 1, csr.INDEX)
+        places[used] = np.arange(1, len(used) + 1)
+        read = Numbers.read([0.0, *map(objects.__getitem__, used)], str).take(places).take(exact)
+        return read if floats is None else replace(read, floats=np.where(exact == 0, floats, read.floats))

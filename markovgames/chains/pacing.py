@@ -1,0 +1,100 @@
+"""When to trace. Tracing must never be a loss, and how large a game is shows only as it goes.
+
+So plain Python explores first. The states that it has found are the least that it would have to
+read in all. Tracing may use a small share of that work, and more only as far as it is seen to
+serve other states. When it has used its allowance it is paused, plain Python finds more states,
+and whichever of the two finishes first gives the game. All work is counted, and never timed.
+"""
+
+import random
+from collections.abc import Sequence
+
+from markovgames.chains.plain import PlainExplorer
+from markovgames.progress import Progress
+from markovgames.rules.game import Game
+from markovgames.rules.identity import compares_identity
+from markovgames.rules.states import After, State
+from markovgames.rules.trace.signals import Restart, Untraceable
+from markovgames.rules.trace.tracer import Stop, Tracer
+from markovgames.spaces.exploring import TracedExplorer, why_slow
+from markovgames.spaces.space import Space
+
+SAMPLES = 400  # states that the tracer is shown at a time
+SHARE = 0.08  # of plain Python's work, which tracing may take with nothing to show for it
+PROFIT = 0.6  # of the work that tracing is seen to save, which it may take
+WORK_PER_ENTRY = 8  # of a table
+
+
+def trace_or_finish(plain: PlainExplorer, progress: Progress, seats: int, stores: bool) -> Space:
+    """The states of a game that plain Python has begun on. `stores` is whether its moves must fit.
+
+    Raises:
+        Untraceable: Plain Python has finished, or has to.
+    """
+    tracer = new_tracer(plain.game, plain.states, plain.stop, seats)
+    while True:
+        try:
+            return _Race(plain, tracer, stores).run(progress)
+        except Restart as restart:
+            tracer = tracer.after(restart)
+
+
+def new_tracer(game: Game, states: Sequence[State], stop: Stop = None, seats: int = 2) -> Tracer:
+    if site := compares_identity(game, stop):
+        raise Untraceable("`is` or `id` could tell a state from an equal copy", site)
+    if type(states[0]) is After:
+        raise Untraceable("play starts in the middle of a step")
+    return Tracer(game, sample_of(states), stop, seats)
+
+
+def sample_of(states: Sequence[State]) -> list[State]:
+    numbers = random.Random(0).sample(range(1, len(states)), min(SAMPLES, len(states) - 1))
+    return [states[number] for number in (0, *numbers)]
+
+
+class _Race:
+    """Plain Python and tracing, taking turns."""
+
+    def __init__(self, plain: PlainExplorer, tracer: Tracer, stores: bool) -> None:
+        self._plain, self._tracer = plain, tracer
+        self._traced = TracedExplorer(tracer, plain.starts, stores)
+        self._served = 0.0  # of the states that plain Python has found, by the blocks so far
+
+    def run(self, progress: Progress) -> Space:
+        plain = self._plain
+        while not plain.finished:
+            if self._serves_a_sample() and (space := self._traced.run(progress, self._may_go_on)):
+                return space
+            enough = 2 * len(plain.states)
+            plain.run(progress, lambda enough=enough: len(plain.states) >= enough)  # type: ignore[misc]
+        raise why_slow(self._tracer)
+
+    def _serves_a_sample(self) -> bool:
+        """Trace blocks for some of the states found. Each but the first that a block serves
+        stands for its share of the others."""
+        tracer, states = self._tracer, self._plain.states
+        tracer.show(sample := tracer.columns_of(sample_of(states)))
+        share, self._served = len(states) / sample.shape[1], 0.0
+        while not tracer.is_done:
+            if not self._may_go_on():
+                return False
+            self._served += share * max(0, tracer.trace_next() - 1)
+        costly = [each for each in tracer.tables_of_whole_states(sample) if not each.any_int]
+        if WORK_PER_ENTRY * len(costly) > PROFIT * self._work_per_state / 2 or len(costly) > 8:
+            raise why_slow(tracer, costly[0])
+        return True
+
+    @property
+    def _work_per_state(self) -> float:
+        """Of plain Python, in the tracer's units."""
+        return work_of(self._plain) / self._plain.own_done
+
+    def _may_go_on(self) -> bool:
+        known = max(len(self._plain.states), self._traced.found)
+        allowance = SHARE * known + PROFIT * (self._traced.done + self._served)
+        return self._tracer.work <= allowance * self._work_per_state + 20_000
+
+
+def work_of(plain: PlainExplorer) -> float:
+    """What plain Python has done, in units of about a microsecond."""
+    return 3 * plain.done + 1.5 * plain.moves

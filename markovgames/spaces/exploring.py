@@ -1,0 +1,131 @@
+"""From rules to a `Space`: searching with a program, and tracing more of it where that is stuck."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from markovgames import budget
+from markovgames.arrays import Indices
+from markovgames.programs.tables import Table
+from markovgames.progress import Progress
+from markovgames.rules.states import State
+from markovgames.rules.trace.signals import Untraceable
+from markovgames.rules.trace.tracer import Tracer
+from markovgames.spaces import guards, search
+from markovgames.spaces.exploration import Exploration
+from markovgames.spaces.index import MISFIT
+from markovgames.spaces.search import Search
+from markovgames.spaces.space import Space
+
+WORK_PER_STOP, WORK_PER_ENTRY = 50, 4  # of the kernel, and of a table, in the tracer's units
+BYTES_PER_UNSTORED_STATE = 40
+BYTES_PER_EXIT = 24  # once it is stored as a move
+# A game that is too large to store is solved in layers. One with many thousands of them gains
+# nothing by that, and is more often endless. So at some time this many states must have waited,
+LEAST_WIDTH, MOST_DEPTH = 20_000, 3000  # and the states may be at most so many times as many.
+
+
+class TracedExplorer:
+    """Finds the states that plain Python would. `stores` is whether all moves must fit too."""
+
+    def __init__(self, tracer: Tracer, starts: Sequence[State], stores: bool = True) -> None:
+        self._tracer, self._starts, self._stores = tracer, tracer.columns_of(starts), stores
+        self._search: Search | None = None
+        self._memory = guards.memory_watch(tracer.game)
+        self._width = self._entries = 0
+
+    @property
+    def done(self) -> int:
+        return self._search.done if self._search else 0
+
+    @property
+    def found(self) -> int:
+        return self._search.found if self._search else 0
+
+    def run(self, progress: Progress, may_go_on: Callable[[], bool] = lambda: True) -> Space | None:
+        """All the states, or None if it has to pause. Raises as the tracer does."""
+        tracer = self._tracer
+        if self._search is None:
+            self._search = Search(tracer.program(), self._starts)
+            self._memory.check()
+        while self.done < self.found:
+            if not self._trace(may_go_on):
+                return None
+            if why := self._search.advance():
+                self._remove_obstacle(self._search, why)
+                if why == search.WAITS and not may_go_on():
+                    return None
+            if why != search.WAITS:
+                self._check_limits(self._search)
+                progress.update(self.found)
+        return self._space(self._search)
+
+    def _trace(self, may_go_on: Callable[[], bool]) -> bool:
+        tracer = self._tracer
+        while not tracer.is_done:
+            if not may_go_on():
+                return False
+            tracer.trace_next()
+        if self._search and not tracer.is_as_in(self._search.program):
+            self._search.use(tracer.program())
+        return True
+
+    def _remove_obstacle(self, found: Search, why: int) -> None:
+        tracer = self._tracer
+        if why == search.WAITS:
+            tracer.work += WORK_PER_STOP + WORK_PER_ENTRY * tracer.graph.tables.fill()
+        elif why == search.NEEDS_BLOCK:
+            tracer.show(found.columns(found.stuck(why)))
+            tracer.work += 10 * WORK_PER_STOP
+            found.try_again()
+        elif why == MISFIT:
+            found.widen(self._next_slots(found, found.stuck(why)))
+        elif why == search.FULL:
+            states = found.room_wanted()
+            self._memory.check(coming=(states - found.found) * 8 * (found.layout.length + 2))
+            found.make_room(states)
+        else:
+            raise Untraceable("a whole number needs over 62 bits, or over 53 as a float")
+
+    def _next_slots(self, found: Search, states: Indices) -> Indices:
+        """The slots of what follows these states, as columns."""
+        graph, columns = self._tracer.graph, []
+        for routine in np.unique(found.routines[states]).tolist():
+            graph.look_at(found.columns(states[found.routines[states] == routine]))
+            for reached, slots in found.program.blocks[routine - 1].exits:
+                columns.append(np.array([*map(graph.samples, slots)])[:, graph.samples(reached) != 0])
+        return np.hstack(columns)
+
+    def _check_limits(self, found: Search) -> None:
+        count = found.found
+        self._width = max(self._width, count - found.done)
+        most = budget.state_limit(count)
+        if budget.current().max_states is None and not self._stores:
+            if self._width >= max(LEAST_WIDTH, count / MOST_DEPTH):
+                most = max(most, budget.memory_limit() // BYTES_PER_UNSTORED_STATE)
+        if count > min(most, 2**31 - 2**21):
+            latest = self._space(found, is_whole=False).states[count - 1]
+            raise guards.too_many_states(self._tracer.game, most, latest)
+        if self._stores or self._width < LEAST_WIDTH:
+            what = f"exploring the states of {type(self._tracer.game).__name__}"
+            budget.check_memory(BYTES_PER_EXIT * found.exits_reached, what, guards.PLAY_INSTEAD)
+
+    def _space(self, found: Search, is_whole: bool = True) -> Space:
+        if is_whole:
+            found.index.keys.resize((found.found, found.layout.length), refcheck=False)
+            found.routines.resize(found.found, refcheck=False)
+            found.routines -= 1
+        how = Exploration(len(set(found.program.routes) - {-1}))
+        return Space(found.program, found.layout, found.index, found.routines, how, self._starts.shape[1])
+
+
+def why_slow(tracer: Tracer, table: Table | None = None) -> Untraceable:
+    """The reason why a program that is right does not pay."""
+    tables = [each for each in tracer.graph.tables.tables if not each.any_int]
+    largest = table or max(tables, key=lambda each: len(each.known), default=None)
+    if not table and tracer.splits and (not largest or 200 * tracer.splits.total() > len(largest.known)):
+        return Untraceable("the rules take too many different paths", tracer.splits.most_common(1)[0][0])
+    if largest is None:
+        return Untraceable("the game is too small for tracing to pay")
+    reason = "this line needs Python for nearly every state"
+    return tracer.functions.reasons.get(largest.site) or Untraceable(reason, largest.site)
