@@ -64,13 +64,24 @@ class _Gathered:
         targets = written.targets
         if self._writer.has_afters:
             targets = np.where(targets < 0, targets - self._positions, targets)
-        self._positions, self._edges = self._positions + len(written.players), self._edges + len(targets)
+        self._positions, self._edges = (
+            self._positions + len(written.players),
+            self._edges + len(targets),
+        )
         require_few_moves(self._edges)
         parts: dict[object, Array] = {"targets": targets, "lengths": written.lengths}
-        parts |= {("exact", name): each for name, each in zip(self._writer.exact_columns, written.exact)}
-        parts |= {("float", name): each for name, each in zip(self._writer.float_columns, written.floats)}
+        parts |= {
+            ("exact", name): each for name, each in zip(self._writer.exact_columns, written.exact)
+        }
+        parts |= {
+            ("float", name): each for name, each in zip(self._writer.float_columns, written.floats)
+        }
         if self._writer.has_choices:
-            parts |= {"players": written.players, "counts": written.counts, "actions": written.actions}
+            parts |= {
+                "players": written.players,
+                "counts": written.counts,
+                "actions": written.actions,
+            }
         if self._writer.has_afters:
             parts |= {"owners": written.owners, "places": written.places, "names": written.names}
         for name, part in parts.items():
@@ -88,7 +99,10 @@ class _Gathered:
         targets, starts = arrays.pop("targets"), np.arange(space.starts, dtype=csr.INDEX)
         if "places" in arrays:
             own = np.flatnonzero(arrays["places"] == 0).astype(csr.INDEX)
-            targets, starts = np.where(targets < 0, ~targets, own[np.maximum(targets, 0)]), own[starts]
+            targets, starts = (
+                np.where(targets < 0, ~targets, own[np.maximum(targets, 0)]),
+                own[starts],
+            )
         pointers = indptr if first is None else indptr[first]
         order = breadth_first(pointers, targets, np.zeros(len(targets), bool), starts)
         states, rows = space.states, slice(None)
@@ -105,7 +119,9 @@ class _Gathered:
             choices = Choices(first, arrays["players"][order], self._coded(arrays["actions"][rows]))
         columns = {name: self._column(name) for name in self._writer.columns}
         weights = columns.pop("probability")
-        return build_chain(Chain, states, Rows(indptr, choices), targets, weights, columns, terminal=terminal)
+        return build_chain(
+            Chain, states, Rows(indptr, choices), targets, weights, columns, terminal=terminal
+        )
 
     def _states_in(self, order: Indices) -> FlattenedStates:
         own, arrays = self._space.states, self._arrays
@@ -121,11 +137,18 @@ class _Gathered:
         return Coded(codes, {code: objects[code] for code in np.flatnonzero(used).tolist()})
 
     def _column(self, name: str) -> Numbers:
-        floats, objects = self._arrays.pop(("float", name), None), self._space.program.tables.objects.values
+        floats, objects = (
+            self._arrays.pop(("float", name), None),
+            self._space.program.tables.objects.values,
+        )
         if (exact := self._arrays.pop(("exact", name), None)) is None:
             return Numbers(floats)
         used = sorted(self._used[self._writer.exact_columns.index(name)] - {0})
         places = np.zeros(max(used, default=0) + 1, csr.INDEX)
         places[used] = np.arange(1, len(used) + 1)
         read = Numbers.read([0.0, *map(objects.__getitem__, used)], str).take(places).take(exact)
-        return read if floats is None else replace(read, floats=np.where(exact == 0, floats, read.floats))
+        return (
+            read
+            if floats is None
+            else replace(read, floats=np.where(exact == 0, floats, read.floats))
+        )

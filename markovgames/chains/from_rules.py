@@ -108,7 +108,9 @@ def _try_tracing(
 def is_large(plain: PlainExplorer) -> bool:
     found, worth = len(plain.states), WORTH_TRACING if "numba" in sys.modules else WORTH_LOADING
     moves = found * (plain.moves + 2 * plain.done) / plain.own_done
-    return moves >= worth and (found >= LEAST_STATES or (plain.met_subgame and moves >= 100 * worth))
+    return moves >= worth and (
+        found >= LEAST_STATES or (plain.met_subgame and moves >= 100 * worth)
+    )
 
 
 def _is_better_unstored(space: Space) -> bool:

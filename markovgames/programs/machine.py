@@ -40,7 +40,14 @@ class Machine(NamedTuple):
         registers = np.zeros((max(1, count), LANES), np.int64)
         states, stalled = np.zeros((2, LANES), np.int64)
         key = np.zeros(MOST_OPERANDS, np.int64)
-        return cls(registers, registers.view(np.float64), states, stalled, key, np.zeros((2, LANES), np.int64))
+        return cls(
+            registers,
+            registers.view(np.float64),
+            states,
+            stalled,
+            key,
+            np.zeros((2, LANES), np.int64),
+        )
 
 
 @helper

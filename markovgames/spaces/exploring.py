@@ -93,7 +93,9 @@ class TracedExplorer:
         for routine in np.unique(found.routines[states]).tolist():
             graph.look_at(found.columns(states[found.routines[states] == routine]))
             for reached, slots in found.program.blocks[routine - 1].exits:
-                columns.append(np.array([*map(graph.samples, slots)])[:, graph.samples(reached) != 0])
+                columns.append(
+                    np.array([*map(graph.samples, slots)])[:, graph.samples(reached) != 0]
+                )
         return np.hstack(columns)
 
     def _check_limits(self, found: Search) -> None:
@@ -116,15 +118,23 @@ class TracedExplorer:
             found.routines.resize(found.found, refcheck=False)
             found.routines -= 1
         how = Exploration(len(set(found.program.routes) - {-1}))
-        return Space(found.program, found.layout, found.index, found.routines, how, self._starts.shape[1])
+        return Space(
+            found.program, found.layout, found.index, found.routines, how, self._starts.shape[1]
+        )
 
 
 def why_slow(tracer: Tracer, table: Table | None = None) -> Untraceable:
     """The reason why a program that is right does not pay."""
     tables = [each for each in tracer.graph.tables.tables if not each.any_int]
     largest = table or max(tables, key=lambda each: len(each.known), default=None)
-    if not table and tracer.splits and (not largest or 200 * tracer.splits.total() > len(largest.known)):
-        return Untraceable("the rules take too many different paths", tracer.splits.most_common(1)[0][0])
+    if (
+        not table
+        and tracer.splits
+        and (not largest or 200 * tracer.splits.total() > len(largest.known))
+    ):
+        return Untraceable(
+            "the rules take too many different paths", tracer.splits.most_common(1)[0][0]
+        )
     if largest is None:
         return Untraceable("the game is too small for tracing to pay")
     reason = "this line needs Python for nearly every state"

@@ -90,7 +90,12 @@ class PackedStates(_LazyStates):
     """A game's own states, by their keys."""
 
     def __init__(self, keys: Indices, layout: Layout, schema: Schema, objects: Objects) -> None:
-        self._keys, self._layout, self._schema, self._objects = read_only(keys), layout, schema, objects
+        self._keys, self._layout, self._schema, self._objects = (
+            read_only(keys),
+            layout,
+            schema,
+            objects,
+        )
         self._finder = _Finder(self._keys[:, : layout.words])
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -132,7 +137,9 @@ class FlattenedStates(_LazyStates):
         positions: By state, its position in the block of that one.
     """
 
-    def __init__(self, own: PackedStates, owners: Indices, positions: Indices, names: Coded) -> None:
+    def __init__(
+        self, own: PackedStates, owners: Indices, positions: Indices, names: Coded
+    ) -> None:
         self.own, self.owners, self.positions = own, read_only(owners), read_only(positions)
         self._names = names  # by state, its rolls
 

@@ -76,7 +76,9 @@ class RowWriter:
         self.has_afters = any(len(block.positions) > 1 for block in blocks.values())
         self.has_choices = any(program.constant(each.player) != CHANCE for each in positions)
         self.has_varying_chances = any(program.constant(row.total) is None for row in rows)
-        self._find_columns([e for edges in {id(r.edges): r.edges for r in rows}.values() for e in edges])
+        self._find_columns(
+            [e for edges in {id(r.edges): r.edges for r in rows}.values() for e in edges]
+        )
         self._constants: dict[int, int] = {}
         self._most = np.zeros((len(program.blocks), 3), np.int64)  # positions, rows and edges
         self.sizes, starts = np.ones((2, len(program.blocks)), np.int64)
@@ -89,11 +91,18 @@ class RowWriter:
             nodes[number], row_count = list(listed), sum(len(each.rows) for each in block.positions)
             self._most[number] = max(1, len(block.positions)), max(1, row_count), block.edge_count
             self.sizes[number] = 1 + block.edge_count + len(listed) // 2
-        self._lister, self._longest = Lister(space, nodes), max((len(r.edges) for r in rows), default=1)
+        self._lister, self._longest = (
+            Lister(space, nodes),
+            max((len(r.edges) for r in rows), default=1),
+        )
         objects = program.tables.objects
         with program.tables.lock:
-            ratios = program.tables.add(Table("{} / {}", lambda key: objects.number(Fraction(*key)), 2))
-        self._plans = _Plans(np.array(plans), starts, np.array([*self._constants, 0]), objects.number(()), ratios)
+            ratios = program.tables.add(
+                Table("{} / {}", lambda key: objects.number(Fraction(*key)), 2)
+            )
+        self._plans = _Plans(
+            np.array(plans), starts, np.array([*self._constants, 0]), objects.number(()), ratios
+        )
 
     def _find_columns(self, edges: Sequence[Edge]) -> None:
         program = self.space.program
@@ -107,7 +116,9 @@ class RowWriter:
         for paid in {tuple(dict(edge.rewards)) for edge in edges}:  # where it is not paid it is 0
             exact |= {*names} - {*paid, "probability", "duration"}
         self.float_columns = [name for name in self.columns if name in floats or name not in exact]
-        self.exact_columns = sorted(filter(exact.__contains__, self.columns), key="probability".__ne__)
+        self.exact_columns = sorted(
+            filter(exact.__contains__, self.columns), key="probability".__ne__
+        )
 
     def _plan(self, block: Block, listed: dict[Node, int]) -> list[int]:
         program, constants = self.space.program, self._constants
@@ -128,13 +139,25 @@ class RowWriter:
                     for edge in row.edges:
                         amounts = _amounts(edge)
                         plan += operand(edge.guard), edge.target, edge.weight
-                        plan += [operand(amounts[n].exact) if n in amounts else nothing[0] for n in self.exact_columns]
-                        plan += [operand(amounts[n].value) if n in amounts else nothing[1] for n in self.float_columns]
+                        plan += [
+                            operand(amounts[n].exact) if n in amounts else nothing[0]
+                            for n in self.exact_columns
+                        ]
+                        plan += [
+                            operand(amounts[n].value) if n in amounts else nothing[1]
+                            for n in self.float_columns
+                        ]
             at = 1 + POSITION_SIZE * number
             about = map(operand, (position.reached, position.player, position.name))
             plan[at : at + POSITION_SIZE] = *about, len(plan), len(position.rows)
             for row in position.rows:
-                plan += operand(row.guard), operand(row.action), row.sides, places[id(row.edges)], len(row.edges)
+                plan += (
+                    operand(row.guard),
+                    operand(row.action),
+                    row.sides,
+                    places[id(row.edges)],
+                    len(row.edges),
+                )
         return plan
 
     def write(self, states: range) -> Written:
@@ -142,9 +165,29 @@ class RowWriter:
         listing, lanes = self._listed(states, blocks)
         tables, most = self.space.program.tables, self._most[blocks].sum(axis=0)
         written, scratch = self._room(*most)
-        if _write(math.inf, self._plans, listing, lanes, states.start, written, scratch, tables.memory, False):
+        if _write(
+            math.inf,
+            self._plans,
+            listing,
+            lanes,
+            states.start,
+            written,
+            scratch,
+            tables.memory,
+            False,
+        ):
             with tables.lock:
-                while _write(math.inf, self._plans, listing, lanes, states.start, written, scratch, tables.memory, True):
+                while _write(
+                    math.inf,
+                    self._plans,
+                    listing,
+                    lanes,
+                    states.start,
+                    written,
+                    scratch,
+                    tables.memory,
+                    True,
+                ):
                     tables.fill()
                     written, scratch = self._room(*most)
         positions, rows, edges = scratch.sizes
@@ -171,9 +214,14 @@ class RowWriter:
         floats = np.empty((len(self.float_columns), edges))
         used = np.zeros((len(self.exact_columns), objects), bool)
         written = Written(*by_position, *by_row, np.empty(edges, np.int32), exact, floats, used)
-        numbers, weights = np.empty(self._most[:, 0].max(), np.int64), np.empty(self._longest, np.int64)
+        numbers, weights = (
+            np.empty(self._most[:, 0].max(), np.int64),
+            np.empty(self._longest, np.int64),
+        )
         seen = np.empty(4 << self._longest.bit_length(), np.int64)
-        return written, _Scratch(numbers, seen, weights, np.zeros(2, np.int64), np.zeros(3, np.int64))
+        return written, _Scratch(
+            numbers, seen, weights, np.zeros(2, np.int64), np.zeros(3, np.int64)
+        )
 
 
 def _amounts(edge: Edge) -> dict[str, Amount]:
@@ -219,7 +267,10 @@ def _write(
     sizes[:], scratch.seen[:] = 0, -1
     for state in range(len(lanes)):
         tile = listing.tiles[lanes[state] // LANES]
-        values, successors = listing.values[tile[FIRST_VALUE] :], listing.successors[tile[FIRST_SUCCESSOR] :]
+        values, successors = (
+            listing.values[tile[FIRST_VALUE] :],
+            listing.successors[tile[FIRST_SUCCESSOR] :],
+        )
         at = _Lane(values, successors, plans.constants, lanes[state] % LANES)
         plan, following = plans.plans[plans.starts[tile[0]] :], sizes[0]
         for place in range(plan[0]):
@@ -232,12 +283,17 @@ def _write(
                 out.actions[rows] = out.lengths[rows] = 0
                 sizes[1] += 1
             elif _value(at, about[REACHED]):
-                out.names[position], out.players[position] = _value(at, about[NAME]), _value(at, about[PLAYER])
+                out.names[position], out.players[position] = (
+                    _value(at, about[NAME]),
+                    _value(at, about[PLAYER]),
+                )
                 for row in range(about[ROWS], about[ROWS] + ROW_SIZE * about[ROW_COUNT], ROW_SIZE):
                     if _value(at, plan[row + GUARD]):
                         _write_row(plan, row, at, out, scratch)
                         if plan[row + SIDES]:
-                            stalled |= _add_up(plan[row + SIDES], out, scratch, plans.ratios, memory, may_add)
+                            stalled |= _add_up(
+                                plan[row + SIDES], out, scratch, plans.ratios, memory, may_add
+                            )
             else:
                 continue
             out.owners[position], out.places[position] = first + state, place
@@ -254,7 +310,9 @@ def _write_row(plan: Indices, row: int, at: _Lane, out: Written, scratch: _Scrat
     exact, floats, sizes = len(out.exact), len(out.floats), scratch.sizes
     begin, end, mask = sizes[2], sizes[2], len(scratch.seen) - 1
     stride, bits = AMOUNTS + exact + floats, out.floats.view(np.int64)
-    for edge in range(plan[row + EDGES], plan[row + EDGES] + stride * plan[row + EDGE_COUNT], stride):
+    for edge in range(
+        plan[row + EDGES], plan[row + EDGES] + stride * plan[row + EDGE_COUNT], stride
+    ):
         if not _value(at, plan[edge + GUARD]):
             continue
         to, weight = plan[edge + TARGET], plan[edge + WEIGHT]
@@ -279,7 +337,9 @@ def _write_row(plan: Indices, row: int, at: _Lane, out: Written, scratch: _Scrat
 
 
 @helper
-def _add_up(sides: int, out: Written, scratch: _Scratch, ratios: int, memory: Memory, may_add: bool) -> bool:
+def _add_up(
+    sides: int, out: Written, scratch: _Scratch, ratios: int, memory: Memory, may_add: bool
+) -> bool:
     """Give each edge of the last row that is several faces their joint chance."""
     length, stalled = out.lengths[scratch.sizes[1] - 1], False
     for edge in range(length):

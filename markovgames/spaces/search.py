@@ -107,7 +107,9 @@ class Search:
             threads.in_parallel(lambda wave: self._call(wave, False, 0), self._waves)
         is_last = second.extent[BEGIN] == second.extent[END]
         is_narrow = self.found - self.done < 2 * self._size
-        why = self._call(first, True, (WORK_A_CALL if is_narrow else 1) if is_last and is_idle else 0)
+        why = self._call(
+            first, True, (WORK_A_CALL if is_narrow else 1) if is_last and is_idle else 0
+        )
         self._is_smooth = why in (0, FULL) and (self._is_smooth or is_idle)
         return why
 
@@ -144,7 +146,10 @@ class Search:
         keys.resize((states, keys.shape[1]), refcheck=False)
         self.routines.resize(states, refcheck=False)
         if 4 * states > 3 * len(buckets) + states // 2:
-            buckets, self._counts[INDEXED] = np.zeros(1 << (8 * states // 7).bit_length(), np.uint32), 0
+            buckets, self._counts[INDEXED] = (
+                np.zeros(1 << (8 * states // 7).bit_length(), np.uint32),
+                0,
+            )
         self.index = Index(keys, buckets, words)
 
     def widen(self, examples: Indices) -> None:
@@ -250,7 +255,9 @@ def _list_wave(
 
 
 @helper
-def _note_routes(routines: Indices, routes: Indices, kinds: Indices, wave: _Wave, lanes: int) -> None:
+def _note_routes(
+    routines: Indices, routes: Indices, kinds: Indices, wave: _Wave, lanes: int
+) -> None:
     for lane in range(lanes):
         if wave.machine.stalled[lane] == NEVER:
             state = wave.machine.states[lane]

@@ -85,7 +85,10 @@ class Lister:
             routine = assemble(program, space.layout, wanted, exits := program.blocks[block].exits)
             self._sizes[block] = start, len(wanted), len(exits)
             code.append(routine.code)
-            start, self._registers = start + len(routine.code), max(self._registers, routine.registers)
+            start, self._registers = (
+                start + len(routine.code),
+                max(self._registers, routine.registers),
+            )
         self._code = np.concatenate(code)
 
     def list(self, states: Indices, blocks: Indices, lanes: Indices) -> Listing:
@@ -156,7 +159,10 @@ def _list(
             waiting[tile] |= machine.stalled[lane] != NEVER
         stalled |= waiting[tile]
         for node in range(nodes):
-            row, register = listing.values[about[FIRST_VALUE] + node], machine.registers[own[2 + node]]
+            row, register = (
+                listing.values[about[FIRST_VALUE] + node],
+                machine.registers[own[2 + node]],
+            )
             for lane in range(lanes):
                 row[lane] = register[lane]
         for exit in range(exits):

@@ -34,7 +34,14 @@ class Amounts:
     def of(self, number: Value) -> Amount:
         run, graph, kind = self._run, self._graph, type(number)
         if kind not in TRACED:
-            key = (kind, number.as_integer_ratio() if kind is Fraction else id(number) if kind.__hash__ is None else number)
+            key = (
+                kind,
+                number.as_integer_ratio()
+                if kind is Fraction
+                else id(number)
+                if kind.__hash__ is None
+                else number,
+            )
             if (amount := self._plain.get(key)) is None:
                 value = graph.node_of(leave_to_python(run, _nearest, [number]), float)
                 exact = FALSE if kind is float else graph.node_of(number, object)
@@ -47,7 +54,9 @@ class Amounts:
                 amount = Amount(*(graph.select(guard, *pair) for pair in zip(one, amount)))
             return amount
         if number_kind(number) is float:
-            run.raise_if(graph.negated(_between(graph, -math.inf, number.node, math.inf)), ValueError())
+            run.raise_if(
+                graph.negated(_between(graph, -math.inf, number.node, math.inf)), ValueError()
+            )
             return Amount(number.node, FALSE)
         if number_kind(number):
             return Amount(float_node(graph, number), object_node(run, number))

@@ -6,7 +6,7 @@ Each function gives NotImplemented for what it leaves to a table.
 import operator
 from collections.abc import Callable
 
-from markovgames.programs.operations import EXACT_FLOATS, LIMIT, Op
+from markovgames.programs.operations import EXACT_FLOATS, Op
 from markovgames.programs.program import FALSE, Node
 from markovgames.rules.trace.graph import Graph
 from markovgames.rules.trace.merging import number_kind
@@ -74,7 +74,9 @@ def _on_whole_numbers(run: Paths, function: Operator, x: Node, y: Node) -> Node 
     if function is operator.add:
         return graph.add(x, y)
     if function is operator.sub:
-        return graph.node(Op.SUBTRACT, x, y) if fixed is None else graph.add(x, graph.constant(-fixed))
+        return (
+            graph.node(Op.SUBTRACT, x, y) if fixed is None else graph.add(x, graph.constant(-fixed))
+        )
     if function in (operator.floordiv, operator.mod):
         run.raise_if(graph.equal(y, FALSE), ZeroDivisionError())
         if fixed is None or fixed < 0 or fixed & fixed - 1:
@@ -106,8 +108,12 @@ def _on_floats(run: Paths, function: Operator, x: Node, y: Node) -> Value:
     equal = graph.node(Op.FLOAT_EQUAL, x, y)
     if function in (operator.eq, operator.ne):
         return graph.value(equal if function is operator.eq else graph.negated(equal), bool)
-    less = graph.node(Op.FLOAT_LESS, *((x, y) if function in (operator.lt, operator.le) else (y, x)))
-    return graph.value(less if function in (operator.lt, operator.gt) else graph.either(less, equal), bool)
+    less = graph.node(
+        Op.FLOAT_LESS, *((x, y) if function in (operator.lt, operator.le) else (y, x))
+    )
+    return graph.value(
+        less if function in (operator.lt, operator.gt) else graph.either(less, equal), bool
+    )
 
 
 def is_zero(graph: Graph, number: Node) -> Node:
@@ -115,5 +121,3 @@ def is_zero(graph: Graph, number: Node) -> Node:
     if (bits := graph.known_value(number)) is not None:
         return int(graph.decoded(bits, float) == 0)
     return graph.node(Op.FLOAT_EQUAL, number, FALSE)
-
-

@@ -59,7 +59,11 @@ class _Place(NamedTuple):
         inner = self.state
         for roll in self.rolls:
             is_plain = type(inner) not in TRACED and type(roll) not in TRACED
-            inner = After(inner, roll) if is_plain else Items(After, (inner, roll), None, ("state", "roll"))
+            inner = (
+                After(inner, roll)
+                if is_plain
+                else Items(After, (inner, roll), None, ("state", "roll"))
+            )
         return self.turn.place.after(inner).name()
 
 
@@ -135,7 +139,9 @@ class BlockBuilder:
             return self._nobody, [Row(TRUE, FALSE, edges.edges, edges.total, None, edges.sides)]
         actions = decisions.actions_of(run, get_attribute(run, step, "actions"))
         if kind is Choice:
-            player = self._seated(place.turn, decisions.seat(run, get_attribute(run, step, "player")))
+            player = self._seated(
+                place.turn, decisions.seat(run, get_attribute(run, step, "player"))
+            )
         else:
             seats = [run.pin(self._seated(place.turn, each)) for each in (FALSE, TRUE)]
             if sorted(seats) != [0, 1]:
@@ -144,10 +150,20 @@ class BlockBuilder:
             actions = decisions.as_matrix(run, actions, transposed=seats[0] == 1)
         rows = []
         for guard, name, what, pair in actions:
-            chosen = name if pair is None or seats[0] == 0 else containers.get_item(run, name, slice(None, None, -1))
-            for case, option in dice.cases_of(run, what) if guard == TRUE else run.under(guard, lambda w=what: list(dice.cases_of(run, w)), []):
+            chosen = (
+                name
+                if pair is None or seats[0] == 0
+                else containers.get_item(run, name, slice(None, None, -1))
+            )
+            for case, option in (
+                dice.cases_of(run, what)
+                if guard == TRUE
+                else run.under(guard, lambda w=what: list(dice.cases_of(run, w)), [])
+            ):
                 here = self._graph.both(guard, case)
-                if edges := run.under(here, partial(self._action, place.after(chosen), option), None):
+                if edges := run.under(
+                    here, partial(self._action, place.after(chosen), option), None
+                ):
                     rows.append(Row(here, object_node(run, name), *edges[:2], pair, edges.sides))
         return player, rows
 
@@ -199,11 +215,15 @@ class BlockBuilder:
     def _outcomes(self, step: Value) -> Guarded:
         run = self._run
         if type(step) is Box and step.kind in MAPPINGS:
-            return [(guard, compound(tuple, pair)) for guard, *pair in decisions.entries_of(run, step)]
+            return [
+                (guard, compound(tuple, pair)) for guard, *pair in decisions.entries_of(run, step)
+            ]
         is_list = type(step) is Items and step.kind is tuple and any(map(dice.goes_on, step.items))
         if is_list or type(step) in (Box, Stream):
             return containers.items_of(run, step)
-        return [(TRUE, step if type(step) is Items and step.kind is Move else Items(tuple, (step, 1)))]
+        return [
+            (TRUE, step if type(step) is Items and step.kind is Move else Items(tuple, (step, 1)))
+        ]
 
     def _listed(self, place: _Place, outcomes: Guarded) -> _Edges:
         """The edges for pairs of a next state and a chance, or for `Move`s."""
@@ -220,7 +240,9 @@ class BlockBuilder:
             if type(outcome) in TRACED and by_parts(outcome) is None and not dice.goes_on(outcome):
                 outcome = pinned(run, outcome)
                 return read(guard, position, outcome)
-            return self._weighted(place.after(position), guard, *containers.unpacked(run, outcome, 2))
+            return self._weighted(
+                place.after(position), guard, *containers.unpacked(run, outcome, 2)
+            )
 
         positions = containers.positions_of(run, [guard for guard, _ in outcomes])
         for (guard, outcome), position in zip(outcomes, positions):
@@ -268,7 +290,9 @@ class BlockBuilder:
         def edges() -> list[Edge]:
             found = []
             for case, option in _grouped(run, target):
-                if (number := run.under(case, partial(self._target, place, option), None)) is not None:
+                if (
+                    number := run.under(case, partial(self._target, place, option), None)
+                ) is not None:
                     here = graph.both(graph.both(guard, possible), case)
                     found.append(Edge(here, chance, duration, rewards, number, weight))
             return found
@@ -291,7 +315,11 @@ class BlockBuilder:
     def _played(self, place: _Place, step: Value) -> _Edges:
         """Lay out all of a subgame, and give the edges to its start."""
         run, self._has_subgame = self._run, True
-        parts = fields_of(step) if type(step) is Items else {n: getattr(step, n) for n in ("game", "player", "then")}
+        parts = (
+            fields_of(step)
+            if type(step) is Items
+            else {n: getattr(step, n) for n in ("game", "player", "then")}
+        )
         game = pinned(run, parts["game"]) if self._plain_subgames else parts["game"]
         then = containers.all_items(run, parts["then"])
         turn = _Turn(place, game, decisions.seat(run, parts["player"]), then)
@@ -345,9 +373,15 @@ def _following(run: Paths, then: Sequence[Value], result: Value) -> Value:
         is_roll = type(value) is Roll or isinstance(value, Die)
         if not then:
             is_step = is_roll or dice.goes_on(value)
-            return value if is_step else Items(Move, (value, 1, 1), None, ("state", "probability", "duration"))
+            return (
+                value
+                if is_step
+                else Items(Move, (value, 1, 1), None, ("state", "probability", "duration"))
+            )
         if is_roll or (value.kind if type(value) is Items else type(value)) is Subgame:
-            return _following(run, then[1:], run.call(get_attribute(run, value, "map"), then[:1], {}))
+            return _following(
+                run, then[1:], run.call(get_attribute(run, value, "map"), then[:1], {})
+            )
         if dice.goes_on(value):
             raise run.untraceable("a subgame is mapped to a step, and then mapped again")
         return _following(run, then[1:], run.call(then[0], (value,), {}))

@@ -125,7 +125,9 @@ def each_item(run: Paths, value: Value) -> Iterator[tuple[Node, Value]]:
     items, reads = _with_reads(run, produce)
     for position in range(len(items)):
         yield items[position]
-        if any(holder.variables.get(name, UNSET) is not old for (holder, name), old in reads.items()):
+        if any(
+            holder.variables.get(name, UNSET) is not old for (holder, name), old in reads.items()
+        ):
             guards, (items, reads) = [guard for guard, _ in items], _with_reads(run, produce)
             if guards != [guard for guard, _ in items]:
                 raise run.untraceable("a loop adds to what it runs over, or takes from it")
@@ -254,7 +256,9 @@ def _slice(run: Paths, items: Items, key: Value) -> Items | None:
     start, stop, step = (key.start, key.stop, key.step) if type(key) is slice else key.items
     if (start, stop, step) == (None, None, -1):
         return Items.of(items.kind, items.guarded()[::-1])
-    if step is not None or any(number_kind(end) is not int for end in (start, stop) if end is not None):
+    if step is not None or any(
+        number_kind(end) is not int for end in (start, stop) if end is not None
+    ):
         return None
     graph, pairs = run.graph, items.guarded()
     *positions, length = (graph.node_of(n, int) for n in positions_of(run, [g for g, _ in pairs]))
@@ -310,8 +314,10 @@ def contains(run: Paths, container: Value, item: Value) -> Node:
     is_few = type(content) in (tuple, list, set, frozenset) and len(content) <= FEW
     if type(content) is Items and content.kind is set:
         members = content.guarded()
-    elif (is_few and type(item) in TRACED) or type(content) is Stream or (
-        type(content) is Items and sequence(run, container)
+    elif (
+        (is_few and type(item) in TRACED)
+        or type(content) is Stream
+        or (type(content) is Items and sequence(run, container))
     ):
         members = items_of(run, container)
     else:
@@ -404,12 +410,16 @@ def merge_contents(run: Paths, box: Box, condition: Node, a: Value, b: Value) ->
 def unpacked(run: Paths, value: Value, count: int, starred: int | None = None) -> list[Value]:
     """The values for `count` targets, of which the one at `starred` takes a list of the rest."""
     if type(value) is Cases and starred is None:
-        parts = in_each_case(run, value.options, lambda v: Items(tuple, (*unpacked(run, v, count),)))
+        parts = in_each_case(
+            run, value.options, lambda v: Items(tuple, (*unpacked(run, v, count),))
+        )
         return list(parts.items)
     items = Items.of(list, items_of(run, value))
     found = count_of(run, [guard for guard, _ in items.guarded()])
     misfit = operator.ne if starred is None else operator.lt
-    run.raise_if(truth(run, operate(run, misfit, found, count - (starred is not None))), ValueError())
+    run.raise_if(
+        truth(run, operate(run, misfit, found, count - (starred is not None))), ValueError()
+    )
     if starred is None and not items.guards:
         return list(items.items)
     whole, after = as_sequence(run, items), 0 if starred is None else count - starred - 1

@@ -24,7 +24,9 @@ class Action(NamedTuple):
 def entries_of(run: Paths, mapping: Value) -> Sequence[tuple[Node, Value, Value]]:
     if type(content := containers.content_of(run, mapping)) is Entries:
         return containers.entries_of(run, content)
-    if not isinstance(mapping := pinned(run, mapping) if type(mapping) in TRACED else mapping, Mapping):
+    if not isinstance(
+        mapping := pinned(run, mapping) if type(mapping) in TRACED else mapping, Mapping
+    ):
         raise run.untraceable("the actions of a choice are no mapping")
     return [(TRUE, *entry) for entry in mapping.items()]
 

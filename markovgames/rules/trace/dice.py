@@ -95,7 +95,9 @@ def _mapped(run: Paths, die: Value, function: Callable[[Value], Value]) -> Roll:
         def apply(face: Face = face) -> list[Face]:
             return _spread(run, face, function(face.outcome))
 
-        faces += run.under(face.guard, (lambda: run.attempt(apply, True)[0]) if may_repeat else apply, [])
+        faces += run.under(
+            face.guard, (lambda: run.attempt(apply, True)[0]) if may_repeat else apply, []
+        )
     if may_repeat and any(face.rolls for face in faces):  # each roll names its own `After`
         return _mapped(run, _with_distinct_faces(run, die), function)
     return Roll(faces)
@@ -138,7 +140,13 @@ def _with_distinct_faces(run: Paths, die: Roll) -> Roll:
 
 def operate_on_dice(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     """An operator of which one operand or both are dice."""
-    if function in (operator.matmul, operator.truediv, pools.divide, operator.lshift, operator.rshift):
+    if function in (
+        operator.matmul,
+        operator.truediv,
+        pools.divide,
+        operator.lshift,
+        operator.rshift,
+    ):
         return NotImplemented
     first, second = (type(each) is Roll or type(each) is Die for each in (a, b))
     other = b if first else a
@@ -150,7 +158,9 @@ def operate_on_dice(run: Paths, function: Operator, a: Value, b: Value) -> Value
         result = _mapped(run, b, lambda y: operate(run, function, a, y))
     if function in (operator.add, operator.sub) and function not in COMPARISONS and first != second:
         die = a if first else b
-        whole = {number_kind(each) for each in (other, *(f.outcome for f in faces_of(die)))} == {int}
+        whole = {number_kind(each) for each in (other, *(f.outcome for f in faces_of(die)))} == {
+            int
+        }
         result.distinct = whole and (type(die) is Die or die.distinct)
     return result
 
@@ -163,7 +173,7 @@ def make_die(run: Paths, faces: Value) -> Value:
         weights = [weight for _, _, weight in content.entries]
         if any(run.pin(equal(run, a[1], b[1])) for i, a in enumerate(pairs) for b in pairs[:i]):
             return NotImplemented
-    elif type(content) is Items and content.kind is not set or type(faces) is Stream:
+    elif (type(content) is Items and content.kind is not set) or type(faces) is Stream:
         pairs = items_of(run, faces)
         weights = [1] * len(pairs)
     else:

@@ -63,7 +63,9 @@ class Effects:
         """If anything has changed, put it back and refuse."""
         for place, (read, restore, before) in enumerate(self._watched):
             if _differs(now := read(), before):
-                if type(now) is dict and not _differs(dict(islice(now.items(), len(before))), before):
+                if type(now) is dict and not _differs(
+                    dict(islice(now.items(), len(before))), before
+                ):
                     self._watched[place] = read, restore, now
                     continue
                 if not isinstance(before, int):

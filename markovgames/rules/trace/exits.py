@@ -59,7 +59,10 @@ def slots_for(run: Paths, schema: Schema, state: Value) -> tuple[Node, ...]:
 def _examples(run: Paths, state: Value) -> list[object]:
     template, examples = Template(run), []
     build = template.of(state)
-    columns = [run.active_samples(leaf.node) or run.graph.samples(leaf.node).tolist() for leaf in template.leaves]
+    columns = [
+        run.active_samples(leaf.node) or run.graph.samples(leaf.node).tolist()
+        for leaf in template.leaves
+    ]
     for key in set(zip(*columns)) or [()]:
         with contextlib.suppress(Exception):  # it may be of a state that does not get here
             hash(example := build(key))
@@ -94,7 +97,9 @@ def _slots(run: Paths, schema: Schema, value: Value) -> Slots:
         if (form := _form_of(value)) not in schema.forms:
             raise Misfit
         slots = _slots(run, schema.options[tag := schema.forms.index(form)], value)
-        return [(graph.constant(tag), FALSE), *slots] + [(FALSE, FALSE)] * (schema.width - 1 - len(slots))
+        return [(graph.constant(tag), FALSE), *slots] + [(FALSE, FALSE)] * (
+            schema.width - 1 - len(slots)
+        )
     if type(value) not in (Symbol, Items) or value.kind is not schema.kind:
         raise Misfit
     if isinstance(schema, Leaf):

@@ -176,7 +176,9 @@ def _compared(run: Paths, kind: type, left: Value, right: Value) -> Value:
         guard = containers.contains(run, right, left)
     else:
         guard = truth(run, identical(run, left, right))
-    return run.graph.value(run.graph.negated(guard) if kind in (ast.NotIn, ast.IsNot) else guard, bool)
+    return run.graph.value(
+        run.graph.negated(guard) if kind in (ast.NotIn, ast.IsNot) else guard, bool
+    )
 
 
 def _listed(run: Paths, frame: Frame, nodes: Sequence[ast.expr]) -> Guarded:
@@ -235,7 +237,9 @@ def _joined(*parts: str) -> str:
 def _formatted(run: Paths, frame: Frame, node: ast.FormattedValue) -> Value:
     value = evaluate(run, frame, node.value)
     if node.conversion >= 0:
-        value = leave_to_python(run, {"s": str, "r": repr, "a": ascii}[chr(node.conversion)], [value])
+        value = leave_to_python(
+            run, {"s": str, "r": repr, "a": ascii}[chr(node.conversion)], [value]
+        )
     form = evaluate(run, frame, node.format_spec) if node.format_spec else ""
     return leave_to_python(run, format, (value, form))
 

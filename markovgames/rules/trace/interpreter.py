@@ -2,11 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, FunctionType
 
 from markovgames.dice import Die, d
-from markovgames.programs.program import TRUE, Node
+from markovgames.programs.program import TRUE
 from markovgames.programs.records import record_fields
 from markovgames.rules.reach import CACHED_FUNCTION, Reach
 from markovgames.rules.steps import Choice, Move, Simultaneous
@@ -29,7 +29,6 @@ from markovgames.rules.trace.tabulating import (
     takes_many_values,
 )
 from markovgames.rules.trace.values import (
-
     Cases,
     Closure,
     Entries,
@@ -40,7 +39,6 @@ from markovgames.rules.trace.values import (
     Value,
     all_plain,
     compound,
-
     is_fixed,
 )
 
@@ -101,13 +99,18 @@ class Interpreter(Paths):
             raise self.untraceable(f"{function.__name__}() is not traced")
         if function is set and not arguments:
             return new_box(self, set, Items(set, ()))
-        if not is_plain and (result := self._special(function, arguments, keywords)) is not NotImplemented:
+        if (
+            not is_plain
+            and (result := self._special(function, arguments, keywords)) is not NotImplemented
+        ):
             return result
         return leave_to_python(self, function, arguments, keywords)
 
     def _special(self, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         """A call with traced arguments, unless it is best left to a table."""
-        if model := type(function).__hash__ and (_STEPS.get(function) or library.MODELS.get(function)):
+        if model := type(function).__hash__ and (
+            _STEPS.get(function) or library.MODELS.get(function)
+        ):
             if _accepts(model, len(arguments), tuple(keywords)):
                 return model(self, *arguments, **keywords)
         elif isinstance(function, type) and record_fields(function):
@@ -125,7 +128,9 @@ class Interpreter(Paths):
             return NotImplemented
         return self._helper(inner, arguments, keywords)
 
-    def _helper(self, function: FunctionType, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    def _helper(
+        self, function: FunctionType, arguments: Sequence[Value], keywords: Keywords
+    ) -> Value:
         """A call that can only compute its result. If it cannot be followed it becomes a table."""
         given, site, most = (*arguments, *keywords.values()), self.site, self.most_work
 

@@ -17,7 +17,14 @@ from markovgames.programs.records import record_fields
 from markovgames.rules.trace import containers
 from markovgames.rules.trace.arithmetic import COMPARISONS
 from markovgames.rules.trace.containers import content_of, items_of, refill, without_gaps
-from markovgames.rules.trace.merging import choose, in_each_case, merge, merge_all, number_kind, options_of
+from markovgames.rules.trace.merging import (
+    choose,
+    in_each_case,
+    merge,
+    merge_all,
+    number_kind,
+    options_of,
+)
 from markovgames.rules.trace.operators import any_of, as_sequence, equal, operate, sequence, truth
 from markovgames.rules.trace.paths import Paths
 from markovgames.rules.trace.signals import Raised
@@ -44,9 +51,29 @@ Model = Callable[..., Value]
 MODELS: dict[object, Model] = {}
 MOST_SORTED = 24
 CHANGING = frozenset(
-    "append extend insert remove pop clear sort reverse add discard update setdefault popitem "
-    "difference_update intersection_update symmetric_difference_update subtract appendleft "
-    "extendleft popleft rotate".split()
+    [
+        "append",
+        "extend",
+        "insert",
+        "remove",
+        "pop",
+        "clear",
+        "sort",
+        "reverse",
+        "add",
+        "discard",
+        "update",
+        "setdefault",
+        "popitem",
+        "difference_update",
+        "intersection_update",
+        "symmetric_difference_update",
+        "subtract",
+        "appendleft",
+        "extendleft",
+        "popleft",
+        "rotate",
+    ]
 )
 
 
@@ -99,7 +126,9 @@ def _bool(run: Paths, value: Value) -> Value:
 def _abs(run: Paths, x: Value) -> Value:
     if number_kind(x) not in (int, bool):
         return NotImplemented
-    return run.graph.value(run.graph.node(Op.MAX, x.node, operate(run, operator.sub, 0, x).node), int)
+    return run.graph.value(
+        run.graph.node(Op.MAX, x.node, operate(run, operator.sub, 0, x).node), int
+    )
 
 
 @models(divmod)
@@ -141,7 +170,9 @@ def _int(run: Paths, x: Value) -> Value:
 def _round(run: Paths, x: Value) -> Value:
     def upwards(floor: Value, rest: Value) -> Value:
         odd = truth(run, operate(run, operator.and_, floor, 1))
-        return merge(run.graph, odd, *(operate(run, f, rest, 0.5) for f in (operator.ge, operator.gt)))
+        return merge(
+            run.graph, odd, *(operate(run, f, rest, 0.5) for f in (operator.ge, operator.gt))
+        )
 
     return _rounded(run, x, upwards)
 
@@ -158,7 +189,9 @@ def _type(run: Paths, value: Value) -> Value:
 @models(isinstance)
 def _isinstance(run: Paths, value: Value, kinds: Value) -> Value:
     if type(value) is Cases:
-        return in_each_case(run, value.options, lambda each: run.call(isinstance, (each, kinds), {}))
+        return in_each_case(
+            run, value.options, lambda each: run.call(isinstance, (each, kinds), {})
+        )
     if type(value) in (Symbol, Items, Box) and value.kind is not object:
         return leave_to_python(run, issubclass, (value.kind, kinds))
     return leave_to_python(run, isinstance, (value, kinds), kind=bool)
@@ -208,7 +241,9 @@ def _range(run: Paths, first: Value, stop: Value = UNSET, step: Value = 1) -> Va
     if type(step) is not int or not step or {number_kind(start), number_kind(stop)} - {int, bool}:
         return NotImplemented
     span = operate(run, operator.sub, *((stop, start) if step > 0 else (start, stop)))
-    count = operate(run, operator.floordiv, operate(run, operator.add, span, abs(step) - 1), abs(step))
+    count = operate(
+        run, operator.floordiv, operate(run, operator.add, span, abs(step) - 1), abs(step)
+    )
 
     def produce() -> Guarded:
         guards = enumerate(containers.guards_up_to(run, count))
@@ -321,7 +356,9 @@ def _all(run: Paths, iterable: Value) -> Value:
     return run.graph.value(run.graph.negated(_tests(run, iterable, False)), bool)
 
 
-def _fold(run: Paths, combine: Callable[[Value, Value], Value], items: Guarded, total: Value) -> Value:
+def _fold(
+    run: Paths, combine: Callable[[Value, Value], Value], items: Guarded, total: Value
+) -> Value:
     for guard, item in items:
         total = choose(run, guard, functools.partial(combine, total, item), lambda t=total: t)  # type: ignore[misc]
     return total
@@ -431,13 +468,21 @@ def _sorted_by_swaps(run: Paths, items: Guarded, keys: list[Value]) -> Guarded:
             compare = functools.partial(_holds, run, operator.lt, y, x)
             less = run.under(graph.both(first, second), compare, FALSE)
             swap = graph.both(second, graph.either(graph.negated(first), less))
-            rows[k - 1] = graph.either(first, second), merge(graph, swap, b, a), merge(graph, swap, y, x)
+            rows[k - 1] = (
+                graph.either(first, second),
+                merge(graph, swap, b, a),
+                merge(graph, swap, y, x),
+            )
             rows[k] = graph.both(first, second), merge(graph, swap, a, b), merge(graph, swap, x, y)
     return [(guard, item) for guard, item, _ in rows]
 
 
 def call_method(
-    run: Paths, name: str, receiver: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
+    run: Paths,
+    name: str,
+    receiver: Value,
+    arguments: Sequence[Value],
+    keywords: Mapping[str, Value],
 ) -> Value:
     """A method of one of Python's own types."""
     content, result = content_of(run, receiver), NotImplemented

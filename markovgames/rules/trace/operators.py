@@ -73,7 +73,10 @@ def _part(value: object, kind: type, length: int, position: int) -> object:
 
 def opened(run: Paths, value: Value) -> Value:
     """An object as a whole number, or as a tuple or record of parts, if all samples have it so."""
-    if not is_object(value) or len(kinds := set(map(type, found := sample_values(run, value)))) != 1:
+    if (
+        not is_object(value)
+        or len(kinds := set(map(type, found := sample_values(run, value)))) != 1
+    ):
         return value
     (kind,) = kinds
     if kind is int:
@@ -107,7 +110,7 @@ def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     """`function(a, b)`, for a binary function of the module `operator`."""
     kinds = type(a), type(b)
     if kinds[0] not in TRACED and kinds[1] not in TRACED:
-        if number_kind(a) and number_kind(b) or function in COMPARISONS and kinds[0] is tuple:
+        if (number_kind(a) and number_kind(b)) or (function in COMPARISONS and kinds[0] is tuple):
             try:
                 return function(a, b)
             except Exception as error:
@@ -190,7 +193,7 @@ def _on_sequences(run: Paths, function: Operator, a: Value, b: Value) -> Value:
             return NotImplemented
     elif function is operator.add:
         return as_sequence(run, Items.of(x.kind, x.guarded() + y.guarded()))
-    elif any(getattr(each.kind, "__lt__") is not tuple.__lt__ for each in (x, y) if each.kind is not list):
+    elif any(each.kind.__lt__ is not tuple.__lt__ for each in (x, y) if each.kind is not list):
         return NotImplemented
     if function not in COMPARISONS or x.guards or y.guards:
         return NotImplemented

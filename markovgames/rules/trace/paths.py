@@ -22,7 +22,17 @@ from markovgames.programs.tables import FAILED
 from markovgames.rules.trace.effects import Effects
 from markovgames.rules.trace.graph import Graph
 from markovgames.rules.trace.signals import Raised, Site, Split, Untraceable
-from markovgames.rules.trace.values import UNSET, Box, Frame, Guarded, Holder, Merged, Stream, Value, is_fixed
+from markovgames.rules.trace.values import (
+    UNSET,
+    Box,
+    Frame,
+    Guarded,
+    Holder,
+    Merged,
+    Stream,
+    Value,
+    is_fixed,
+)
 
 T = TypeVar("T")
 Changes: TypeAlias = dict[tuple[Holder, str], Value]

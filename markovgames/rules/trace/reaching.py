@@ -23,7 +23,9 @@ def reached(
 
     def any_way(target: int) -> Node:
         found, ways[target] = ways[target], set()
-        return TRUE if TRUE in found else functools.reduce(graph.either, sorted(found), guards[target])
+        return (
+            TRUE if TRUE in found else functools.reduce(graph.either, sorted(found), guards[target])
+        )
 
     for _ in range(MOST_ROUNDS):
         before = list(guards)
@@ -34,7 +36,9 @@ def reached(
                 if (key := (id(row.edges), guard)) not in followed:
                     followed.add(key)
                     for edge in row.edges:
-                        ways[edge.target].add(guard if edge.guard == TRUE else graph.both(guard, edge.guard))
+                        ways[edge.target].add(
+                            guard if edge.guard == TRUE else graph.both(guard, edge.guard)
+                        )
         if not has_cycle or guards == before:
             filled = tuple(Position(*each[:3], guard) for each, guard in zip(positions, guards))
             return filled, [any_way(~number) for number in range(exits)]

@@ -135,7 +135,9 @@ class Body:
             old = containers.get_item(run, container, key)
         else:
             old = self._value(target)
-        combine = functools.partial(_in_place, run, OPERATORS[type(node.op)], self._value(node.value))
+        combine = functools.partial(
+            _in_place, run, OPERATORS[type(node.op)], self._value(node.value)
+        )
         new = in_each_case(run, options_of(old), combine)
         if isinstance(target, ast.Subscript):
             containers.set_item(run, container, key, new)
@@ -199,7 +201,9 @@ class Body:
                 raise self._run.untraceable("this `try` is not traced") from None
             return self._handle(raised, node.handlers)
         left = functools.reduce(self._run.graph.either, flow)
-        later = self._run.under(self._run.graph.negated(left), lambda: self._block(node.orelse), ONWARD)
+        later = self._run.under(
+            self._run.graph.negated(left), lambda: self._block(node.orelse), ONWARD
+        )
         return self._followed_by(flow, left, later)
 
     def _handle(self, raised: Raised, handlers: Sequence[ast.ExceptHandler]) -> Flow:
@@ -257,24 +261,34 @@ class Body:
 
     def _after_loop(self, flow: Flow, orelse: Sequence[ast.stmt]) -> Flow:
         run, left = self._run, self._run.graph.either(flow.returned, flow.broke)
-        later = run.under(run.graph.negated(left), lambda: self._block(orelse), ONWARD) if orelse else ONWARD
+        later = (
+            run.under(run.graph.negated(left), lambda: self._block(orelse), ONWARD)
+            if orelse
+            else ONWARD
+        )
         return self._followed_by(Flow(flow.returned), left, later)
 
 
 def _always_returns(last: ast.stmt) -> bool:
     if isinstance(last, ast.If):
-        return bool(last.orelse) and all(_always_returns(side[-1]) for side in (last.body, last.orelse))
+        return bool(last.orelse) and all(
+            _always_returns(side[-1]) for side in (last.body, last.orelse)
+        )
     return isinstance(last, ast.Return | ast.Raise)
 
 
-def _in_place(run: Paths, function: Callable[[Value, Value], Value], other: Value, old: Value) -> Value:
+def _in_place(
+    run: Paths, function: Callable[[Value, Value], Value], other: Value, old: Value
+) -> Value:
     """`old += other` and the like, which change a list, a dict or a set."""
     name = f"__i{function.__name__.rstrip('_')}__"
     if type(old) is Box and old.kind is list and function is operator.add:
         library.call_method(run, "extend", old, [other], {})
     elif type(old) is Box and hasattr(old.kind, name):
         containers.change(run, old, name, [other], {})
-    elif any(hasattr(each, name) for each in (sample_values(run, old) if is_object(old) else [old])):
+    elif any(
+        hasattr(each, name) for each in (sample_values(run, old) if is_object(old) else [old])
+    ):
         raise run.untraceable("the rules change something that outlives the step")
     else:
         return operate(run, function, old, other)

@@ -180,7 +180,10 @@ def leave_to_python(
     if not leaves:
         result = adopted(run, lambda: call(()))
     elif len(leaves) == 1 and leaves[0].kind is bool and not boxes:
-        yes, no = (lambda: adopted(run, lambda: call((1,)))), lambda: adopted(run, lambda: call((0,)))
+        yes, no = (
+            (lambda: adopted(run, lambda: call((1,)))),
+            lambda: adopted(run, lambda: call((0,))),
+        )
         result = choose(run, leaves[0].node, yes, no)
     else:
         result = _look_up(run, call, kind)
@@ -294,7 +297,9 @@ def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None)
         if len(set(map(type, errors))) != 1:
             raise run.untraceable("the rules raise errors of several kinds")
         run.raise_if(failed, errors[0])
-    return Lookup([] if everywhere else [*run.path], failed, graph.select(failed, FALSE, entry), kind)
+    return Lookup(
+        [] if everywhere else [*run.path], failed, graph.select(failed, FALSE, entry), kind
+    )
 
 
 def _kind_of_results(function: Tabulated, keys: set[tuple[int, ...]]) -> type:

@@ -55,7 +55,9 @@ class Template:
 
     def text(self) -> str:
         """The values, with {} for each leaf."""
-        return " ".join(_spelled(word) for word in self._words).replace("( ", "(").replace(" )", ")")
+        return (
+            " ".join(_spelled(word) for word in self._words).replace("( ", "(").replace(" )", ")")
+        )
 
     def of(self, value: Value) -> Builder:
         if type(value) not in TRACED:

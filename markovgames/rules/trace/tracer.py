@@ -182,7 +182,10 @@ class Tracer:
         self._route = graph.select(is_here, onward, self._route)
         graph.look_at(old.samples)
         for each in np.unique(kinds := graph.samples(self._route)).tolist():
-            self._kinds[each].samples, self._kinds[each].block = old.samples[:, kinds == each], old.block
+            self._kinds[each].samples, self._kinds[each].block = (
+                old.samples[:, kinds == each],
+                old.block,
+            )
         old.block = -1
         self.show(states)
 
