@@ -4,6 +4,7 @@ import time
 import psutil
 import pytest
 
+from markovgames.processes import cores
 from markovgames.processes.pool import Pool, WorkerDied
 
 
@@ -24,3 +25,8 @@ def test_leaving_the_block_ends_work_that_is_under_way():
         calls = [pool.submit(time.sleep, 1000) for _ in range(2)]
     assert not psutil.pid_exists(worker)
     assert all(call.cancelled() or call.exception() for call in calls)
+
+
+def test_workers_share_the_cores():
+    with Pool(2 * cores()) as pool:
+        assert pool.submit(cores).result() == 1

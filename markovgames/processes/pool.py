@@ -19,7 +19,7 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from markovgames.errors import MarkovGamesError, printable
-from markovgames.processes import cores
+from markovgames.processes import SHARE, cores
 from markovgames.processes.shipping import dumps
 from markovgames.progress import Progress
 
@@ -50,7 +50,7 @@ class Pool(Executor):
     def __init__(self, workers: int) -> None:
         self._threads = ThreadPoolExecutor(workers)
         share = str(max(1, cores() // workers))
-        self._environment = dict.fromkeys(_THREADS, share) | dict(os.environ)
+        self._environment = dict.fromkeys(_THREADS, share) | dict(os.environ) | {SHARE: share}
         self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by the thread that feeds each
         self._lock, self._is_stopped = threading.Lock(), False
 
