@@ -32,14 +32,13 @@ class Adviser:
         self._worths = [worth_to(seat, inquiry) for seat in range(max(1, inquiry.outline.seats))]
         self._named = {field.name: field for field in policy.fields}
 
-    def advice(self, valued: bool) -> Advice:
-        """For all of the policy and, if `valued`, with the worth of each choice."""
-        runs = (
-            [Run(i, 1) for i in range(len(self._policy.positions))] if valued else self._policy.runs
-        )
+    def advice(self, valued: int) -> Advice:
+        """For all of the policy, with the worth of each choice in its first `valued` positions."""
+        singles = (Run(first, 1) for first in range(len(self._policy.positions)))
+        runs = singles if valued else self._policy.runs
         return Advice(
             [self._control(field) for field in self._policy.fields],
-            [rule for run in runs for rule in self._rules(run, valued)],
+            [rule for run in runs for rule in self._rules(run, run.first < valued)],
             self._parts(self._example()),
             [self._prompt(seat) for seat in range(len(self._worths))],
             [worth.name for worth in self._worths],

@@ -1,7 +1,9 @@
 """The section on a game's choices: what they are worth, and how to make them."""
 
 from dataclasses import replace
+from itertools import chain, islice
 
+from markovgames.chains.models import starts_in
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.endings import WINNER
 from markovgames.questions.play.equilibrium import Equilibrium
@@ -9,48 +11,84 @@ from markovgames.reports import phrases, wording
 from markovgames.reports.advice import Adviser
 from markovgames.reports.data import Advice, Fact, Headline, Section
 from markovgames.reports.effort import Effort
+from markovgames.reports.fields import levels
 from markovgames.reports.policy import PolicyTable
 from markovgames.reports.seats import seat_name
 from markovgames.reports.worth import played_for, worth_of_play
 
 SHOWN_LINES = 10  # of a policy, in the terminal
 STATES_PER_RULE = 8  # a rule takes about as much of a page as this many states that share one
+MOST_WORKED_OUT = 8_000  # positions of a policy that is not stored
 ROUND_OFF = 1e-9  # a smaller regret is nothing to a reader of three digits
 SHOWN_WHOLE = 25  # a page lists a policy of up to this many lines
 AT_RANDOM = "Every choice is made at random."
 NO_WORTHS = (
-    "What each choice is worth is left out, as there are too many positions. "
-    "Another choice may be just as good as the one that is shown."
+    "What each choice is worth is left out{}, as there are too many positions. "
+    "Without worths, another choice may be just as good as the one that is shown."
 )
+OPENING = "The advice here is for the opening turn, as the whole game has too many positions."
+TOO_LONG = "The policy is too long to print. `markovgames strategy --state` advises on one state."
 MORE = "`markovgames strategy` prints it with --all, and advises on one state with --state."
 
 
 def best_play(inquiry: Inquiry, effort: Effort) -> Section:
     """The value, and as much of the policy as the effort allows."""
     section = _in_plain_words(inquiry) if effort.for_page else value_of_play(inquiry)
-    policy = inquiry.play.policy
-    if inquiry.keywords.get("policy") == "random" or not len(policy):
+    if inquiry.keywords.get("policy") == "random" or not inquiry.play.policy:
         return section
-    fits = len(policy) <= effort.advised_states
-    table = PolicyTable.of(policy, timed="horizon" in inquiry.keywords) if fits else None
+    table = _whole_policy(inquiry, effort)
     if not effort.for_page:
-        covers = f"The policy covers {len(policy):,} states with a choice. {MORE}"
-        return with_policy(section, table, SHOWN_LINES) if table else section.noting(covers)
-    if table is None or len(table.runs) * STATES_PER_RULE > effort.advised_states:
-        return section.noting(
-            f"The advice for its {len(policy):,} positions is left out, as it is too large."
-        )
-    return _with_advice(section, Adviser(inquiry, table), table, effort)
+        return with_policy(section, table, SHOWN_LINES) if table else section.noting(TOO_LONG)
+    if table and len(table.runs) * STATES_PER_RULE <= effort.advised_states:
+        return _with_advice(section, inquiry, table, effort)
+    if opening := _opening_turn(inquiry, effort):
+        return _with_opening_advice(section, inquiry, opening, effort)
+    return section.noting("The advice is left out, as there are too many positions.")
 
 
-def _with_advice(section: Section, adviser: Adviser, table: PolicyTable, effort: Effort) -> Section:
+def _whole_policy(inquiry: Inquiry, effort: Effort) -> PolicyTable | None:
+    """Unless it is too long. That of a game which is not stored is worked out turn by turn."""
+    policy, timed = inquiry.play.policy, "horizon" in inquiry.keywords
+    if inquiry.is_stored or timed:
+        return PolicyTable.of(policy, timed) if len(policy) <= effort.advised_states else None
+    most = min(effort.advised_states, MOST_WORKED_OUT)
+    everywhere = chain.from_iterable(map(policy.within, inquiry.outline.states))
+    positions = list(islice(everywhere, int(most) + 1))
+    return PolicyTable.at(inquiry.play, positions) if 0 < len(positions) <= most else None
+
+
+def _opening_turn(inquiry: Inquiry, effort: Effort) -> PolicyTable | None:
+    """The choices within the first step, with those that fewer rolls lead to first."""
+    starts = starts_in(inquiry.keywords.get("start", inquiry.outline.start))
+    if "horizon" in inquiry.keywords or len(starts) != 1:
+        return None
+    most = int(effort.advised_states // STATES_PER_RULE)
+    positions = list(islice(inquiry.play.policy.within(starts[0]), most + 1))
+    if not 1 < len(positions) <= most:
+        return None
+    table = PolicyTable.at(inquiry.play, sorted(positions, key=lambda each: len(levels(each))))
+    table.fields = [field for field in table.fields if len(field.values) > 1]
+    return table
+
+
+def _with_advice(section: Section, inquiry: Inquiry, table: PolicyTable, effort: Effort) -> Section:
+    adviser = Adviser(inquiry, table)
     if len(table.runs) <= SHOWN_WHOLE:
         section = replace(section, table=adviser.table())
     if len(table.positions) <= effort.valued_states:
-        advice = effort.attempt(lambda: adviser.advice(valued=True))
+        advice = effort.attempt(lambda: adviser.advice(valued=len(table.positions)))
         if isinstance(advice, Advice):
             return replace(section, advice=advice)
-    return replace(section, advice=adviser.advice(valued=False)).noting(NO_WORTHS)
+    return replace(section, advice=adviser.advice(valued=0)).noting(NO_WORTHS.format(""))
+
+
+def _with_opening_advice(
+    section: Section, inquiry: Inquiry, table: PolicyTable, effort: Effort
+) -> Section:
+    advice = Adviser(inquiry, table).advice(valued=effort.valued_states)
+    section = replace(section, lead=f"{section.lead} {OPENING}", advice=advice)
+    is_valued = len(table.positions) <= effort.valued_states
+    return section if is_valued else section.noting(NO_WORTHS.format(" late in the turn"))
 
 
 def with_policy(section: Section, policy: PolicyTable, most: int | None) -> Section:

@@ -62,10 +62,10 @@ def take_apart(positions: Sequence[State]) -> list[Field]:
     """The fields of the game's own states, and then those of what followed within the step."""
     if After not in set(map(type, positions)):
         return [Field(*each) for each in _columns("", positions)]
-    levels = [_levels(each) for each in positions]
-    fields = [Field(*each) for each in _columns("", [each[0] for each in levels])]
+    unpacked = [levels(each) for each in positions]
+    fields = [Field(*each) for each in _columns("", [each[0] for each in unpacked])]
     within: dict[str, list[object]] = defaultdict(lambda: [ABSENT] * len(positions))
-    for number, (_, *parts) in enumerate(levels):
+    for number, (_, *parts) in enumerate(unpacked):
         for name, part in _named(parts).items():
             within[name][number] = part
     if REROLLS in within:  # the choice that follows the last roll has no count of its own
@@ -80,10 +80,11 @@ def take_apart(positions: Sequence[State]) -> list[Field]:
     return fields if is_needed else others
 
 
-def _levels(position: State) -> list[object]:
+def levels(position: State) -> list[object]:
+    """The game's own state, and then each roll, action or subgame's state that followed."""
     if type(position) is not After:
         return [position]
-    return [*_levels(position.state), *_levels(position.roll)]
+    return [*levels(position.state), *levels(position.roll)]
 
 
 def _named(parts: Sequence[object]) -> dict[str, object]:

@@ -8,6 +8,8 @@ import numpy as np
 
 from markovgames.chains.chain import State
 from markovgames.numbers import Number
+from markovgames.questions.play.equilibrium import Equilibrium
+from markovgames.questions.play.optimal import Play
 from markovgames.questions.play.policy import Policy
 from markovgames.reports import wording
 from markovgames.reports.data import Table
@@ -46,6 +48,12 @@ class PolicyTable:
     @classmethod
     def of(cls, policy: Policy, timed: bool = False) -> Self:
         return cls(list(policy), policy.players(), list(policy.values()), timed)
+
+    @classmethod
+    def at(cls, play: Play | Equilibrium, positions: Sequence[State]) -> Self:
+        """For some of the positions only."""
+        pairs = [(play.player(each), play.policy[each]) for each in positions]
+        return cls(positions, [mover for mover, _ in pairs], [action for _, action in pairs])
 
     @cached_property
     def has_several_players(self) -> bool:
