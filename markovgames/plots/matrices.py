@@ -97,11 +97,12 @@ def _scale(cells: Reals) -> "Normalize":
 
 
 def _write_entries(ax: "Axes", values: StateMatrix, cells: Reals, image: "AxesImage") -> None:
+    shades = np.ma.filled(image.norm(cells), 0)
     for (row, column), cell in np.ndenumerate(cells):
         text = wording.number(values[values.rows[row], values.columns[column]], 3)
         if len(text) > LONGEST_FRACTION or not np.isfinite(cell):
             text = wording.number(float(cell), 3).replace("inf", "∞")
-        is_dark = 0 < cell < np.inf and image.norm(cell) > 0.55
+        is_dark = np.isfinite(cell) and shades[row, column] > 0.55
         colour = "white" if is_dark else "black" if cell else "0.6"
         size = "x-large" if text == "∞" else "small"
         ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)

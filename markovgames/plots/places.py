@@ -3,7 +3,7 @@
 from collections import namedtuple
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from markovgames.rules.states import After
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.collections import Collection
+    from matplotlib.colors import Colormap
 
 Position = Callable[[State], object] | None
 MOST_CELLS = 20_000_000
@@ -104,17 +106,19 @@ def _copied_fields(states: Sequence[State], points: Reals) -> tuple[str, ...]:
     return tuple(names)
 
 
-def draw_grid(ax: "Axes", places: Places, values: Reals | Indices, **style: Any) -> Any:
+def draw_grid(
+    ax: "Axes", places: Places, values: Reals | Indices, colours: "Colormap | None" = None
+) -> "Collection":
     """Colour each pair by its value. Returns what a colour bar needs."""
     (xs, columns), (ys, rows) = (np.unique(axis, return_inverse=True) for axis in places.points.T)
     canvas.whole_ticks(ax.xaxis, xs)
     canvas.whole_ticks(ax.yaxis, ys)
     ax.set(xlabel=places.names[0], ylabel=places.names[1])
     if len(xs) * len(ys) > MOST_CELLS or min(len(xs), len(ys)) == 1:
-        return ax.scatter(xs[columns], ys[rows], c=values, marker="s", **style)
+        return ax.scatter(xs[columns], ys[rows], c=values, marker="s", cmap=colours)
     cells = np.full((len(ys), len(xs)), np.nan)
     cells[rows, columns] = values
-    return ax.pcolormesh(xs, ys, cells, shading="nearest", rasterized=True, **style)
+    return ax.pcolormesh(xs, ys, cells, shading="nearest", rasterized=True, cmap=colours)
 
 
 def merged(places: Places) -> tuple[Places, Indices]:

@@ -124,7 +124,7 @@ def _draw_map(ax: "Axes", places: Places, actions: Sequence[Hashable], codes: In
             bar.set_ticks(list(ticks), labels=[names[i] for i in ticks])
         return
     colours = canvas.pyplot().get_cmap("tab10").colors[: len(actions)]
-    draw_grid(ax, places, codes, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(actions) - 0.5)
+    draw_grid(ax, places, codes, ListedColormap(colours)).set_clim(-0.5, len(actions) - 0.5)
     handles = [Patch(color=colour) for colour in colours]
     ax.legend(
         handles, names, title="best action", loc="upper left", bbox_to_anchor=(1, 1), frameon=False

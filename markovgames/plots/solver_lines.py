@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from markovgames.errors import MarkovGamesError
 from markovgames.numbers import Number
@@ -15,6 +15,7 @@ from markovgames.rules.game import Game
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 FLOOR, CEILING = 1e-17, 1.0  # errors are drawn within these: no digit wrong, and none right
 
@@ -64,15 +65,14 @@ def solvers(
     numeric = all(isinstance(value, Real) for value in values)
     x = [float(value) if numeric else canvas.text(write(value)) for value in values]
     names = list(dict.fromkeys(name for rows in runs for name in rows))
-    lines: list[Any] = []
+    lines: list[Line2D] = []
     for number, name in enumerate(names):
         rows = [each.get(name, Row(seconds=math.nan)) for each in runs[1:]]
-        style: dict[str, Any] = {"color": f"C{number}", "marker": "os^vD"[number % 5], "ms": 3.5}
-        lines += errors.plot(
-            x, [CEILING if row.failure else _clip(row.error) for row in rows], **style
-        )
-        errors.plot(x, [_clip(row.error_bound) for row in rows], ":", color=style["color"], lw=1)
-        seconds.plot(x, [row.seconds for row in rows], **style)
+        style = f"C{number % 10}{'os^vD'[number % 5]}-"
+        true_errors = [CEILING if row.failure else _clip(row.error) for row in rows]
+        lines += errors.plot(x, true_errors, style, ms=3.5)
+        errors.plot(x, [_clip(row.error_bound) for row in rows], f"C{number % 10}:", lw=1)
+        seconds.plot(x, [row.seconds for row in rows], style, ms=3.5)
     lines += errors.plot([], [], ":", color="0.3")
     heading = label and canvas.text(label, 80)
     errors.legend(lines, [*map(canvas.text, names), "stated bound"], title=heading, frameon=False)

@@ -19,6 +19,7 @@ from markovgames.rules.steps import BOTH
 Values: TypeAlias = dict[Hashable, Number]  # what each action is worth
 LEAST_DIGITS, MOST_DIGITS = 4, 9  # of a worth
 ROUND_OFF = 1e-12  # worths this close, relatively, are equal whatever the bound
+SHARP = 1e-6  # a relative bound up to this says more than an absolute one
 MOST_ITEMS = 40  # that are offered to pick from
 LOOKED_THROUGH = 1000  # positions, for one to show first
 
@@ -30,6 +31,7 @@ class Adviser:
         self._play, self._policy = inquiry.play, policy
         self._is_best = "policy" not in inquiry.keywords
         self._worths = [worth_to(seat, inquiry) for seat in range(max(1, inquiry.outline.seats))]
+        self._relative, self._absolute = _doubt(inquiry)
         self._named = {field.name: field for field in policy.fields}
 
     def advice(self, valued: int) -> Advice:
@@ -45,16 +47,28 @@ class Adviser:
             BOTH in self._policy.movers,
         )
 
-    def table(self) -> Table:
+    def table(self, valued: bool) -> Table:
+        """The whole policy. Ties are known only if it is `valued`."""
         policy = self._policy
+        runs = policy.runs
+        if valued:
+            runs = policy.runs_of([self.choice(i) for i in range(len(policy.positions))])
         seats = policy.has_several_players and not policy.mover_field
         rows = [
-            [*spanning(rule.parts, rule.length), *[seat_name(rule.player)] * seats, rule.action]
-            for run in policy.runs
-            for rule in self._rules(run, valued=False)
+            [
+                *spanning(rule.parts, rule.length),
+                *[seat_name(rule.player)] * seats,
+                _with_ties(rule),
+            ]
+            for run in runs
+            for rule in self._rules(run, valued)
         ]
         header = [self._control(field).name for field in policy.fields]
         return Table([*header, *["who chooses"] * seats, "choice"], rows)
+
+    def choice(self, position: int) -> str:
+        """What is chosen in one of the policy's positions, with any choice that is as good."""
+        return " against ".join(map(_with_ties, self._rules(Run(position, 1), valued=True)))
 
     def _prompt(self, seat: int) -> str:
         if len(self._worths) > 1:
@@ -121,16 +135,17 @@ class Adviser:
         """As far as the error bound can tell."""
         if not isinstance(one, float):
             return bool(one == other)
-        bound = min(2 * (self._play.error_bound or 0), 10**-MOST_DIGITS)
-        return math.isclose(one, other, rel_tol=max(bound, ROUND_OFF))
+        relative = max(2 * self._relative, ROUND_OFF)
+        return math.isclose(one, other, rel_tol=relative, abs_tol=2 * self._absolute)
 
     def _figures(self, worths: Sequence[Number], worth: Worth) -> list[str]:
         """With enough digits to tell the best from the next, if the bound supports them."""
+        worths = [0 if abs(x) <= self._absolute else x for x in worths]
         if worth.is_chance:  # a sum of sixths may miss 1 by rounding
             worths = [round(x) if abs(x - 1) < 1e-15 else x for x in worths]
             worths = [0 if worth.shared and abs(x) < 1e-15 else x for x in worths]
         write = wording.plain_chance if worth.is_chance else wording.plain_number
-        most = wording.supported_digits(self._play.error_bound, MOST_DIGITS)
+        most = wording.supported_digits(self._relative, MOST_DIGITS)
         leading = list(dict.fromkeys(worths))[:2]
         enough = (
             digits
@@ -172,6 +187,20 @@ class Adviser:
 
     def _is_open(self, position: int) -> bool:
         return len(self._play.action_values(self._policy.positions[position])) > 1
+
+
+def _doubt(inquiry: Inquiry) -> tuple[float, float]:
+    """The relative and the absolute error of worths, going by the value's own. Only where gains
+    and losses cancel is the second of any use."""
+    play = inquiry.play
+    if not inquiry.has_start:
+        return min(getattr(play, "worst_error_bound", 0.0), SHARP), 0.0
+    relative, absolute = play.error_bound or 0.0, play.absolute_error_bound or 0.0
+    return (relative, 0.0) if relative <= SHARP else (0.0, absolute)
+
+
+def _with_ties(rule: Rule) -> str:
+    return f"{' or '.join([rule.action, *rule.ties])} (a tie)" if rule.ties else rule.action
 
 
 def _as_mix(action: object) -> Mix:

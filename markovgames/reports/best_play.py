@@ -9,7 +9,7 @@ from markovgames.questions.endings import WINNER
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.reports import phrases, wording
 from markovgames.reports.advice import Adviser
-from markovgames.reports.data import Advice, Fact, Headline, Section
+from markovgames.reports.data import Fact, Headline, Section
 from markovgames.reports.effort import Effort
 from markovgames.reports.fields import levels
 from markovgames.reports.policy import PolicyTable
@@ -73,13 +73,15 @@ def _opening_turn(inquiry: Inquiry, effort: Effort) -> PolicyTable | None:
 
 def _with_advice(section: Section, inquiry: Inquiry, table: PolicyTable, effort: Effort) -> Section:
     adviser = Adviser(inquiry, table)
-    if len(table.runs) <= SHOWN_WHOLE:
-        section = replace(section, table=adviser.table())
-    if len(table.positions) <= effort.valued_states:
-        advice = effort.attempt(lambda: adviser.advice(valued=len(table.positions)))
-        if isinstance(advice, Advice):
-            return replace(section, advice=advice)
-    return replace(section, advice=adviser.advice(valued=0)).noting(NO_WORTHS.format(""))
+
+    def advised(valued: bool) -> Section:
+        whole = adviser.table(valued) if len(table.runs) <= SHOWN_WHOLE else None
+        return replace(section, advice=adviser.advice(len(table.positions) * valued), table=whole)
+
+    is_small = len(table.positions) <= effort.valued_states
+    if is_small and isinstance(found := effort.attempt(lambda: advised(True)), Section):
+        return found
+    return advised(False).noting(NO_WORTHS.format(""))
 
 
 def _with_opening_advice(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Protocol
 
 from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError
@@ -13,9 +13,10 @@ from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.result import Result
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports import phrases, wording
+from markovgames.reports.advice import Adviser
 from markovgames.reports.data import Section, Table
 from markovgames.reports.effort import Effort
-from markovgames.reports.policy import action_text
+from markovgames.reports.policy import PolicyTable, action_text
 from markovgames.reports.seats import seat_name
 from markovgames.reports.text import MAIN_DIGITS
 from markovgames.reports.worth import worth_of_play
@@ -23,6 +24,12 @@ from markovgames.rules.states import states_at
 
 MOST_ROWS, MOST_ENDINGS = 200, 6  # on a page
 _LIMITS = {"horizon", "discount", "given"}  # each of which only some questions heed
+
+
+class Column(Protocol):
+    """Anything that gives an entry for a state: a result, a policy, or one player's values."""
+
+    def __getitem__(self, state: State, /) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class _FirstActions:
         return self.policy[state, self.horizon]
 
 
-def main_columns(inquiry: Inquiry) -> dict[str, Any]:
+def main_columns(inquiry: Inquiry) -> dict[str, Column]:
     """What `solve` gives for each state, under the names that its JSON and CSV use."""
     if inquiry.has_choices:
         play, horizon = inquiry.play, inquiry.keywords.get("horizon")
@@ -63,14 +70,14 @@ def main_columns(inquiry: Inquiry) -> dict[str, Any]:
             "action": play.policy if horizon is None else _FirstActions(play.policy, horizon)
         }
         if not isinstance(play, Equilibrium):
-            return {"value": play} | actions
+            return {"value": play, **actions}
         seats = range(len(play[play.states[0]]))
         return {**{f"value_{seat}": _Seat(play, seat) for seat in seats}, **actions}
     asked = ["expected_time", *["expected_reward"] * ("reward" in inquiry.keywords)]
     return {name: inquiry.number(name) for name in asked}
 
 
-def entry(column: Any, state: State) -> object:
+def entry(column: Column, state: State) -> object:
     """One state's entry of a result or a policy: None if it has none."""
     try:
         return column[state]
@@ -88,21 +95,35 @@ def from_each_state(inquiry: Inquiry, effort: Effort) -> Section:
             return section
         meanings = (f"{wording.words(name)}: {_heading(inquiry, name)}" for name in columns)
         return replace(section, note="\n".join([*meanings, section.note]))
-    chances = _chances(inquiry)
+    chances, states = _chances(inquiry), list(islice(inquiry.chain.states, MOST_ROWS))
+    if "action" in columns:
+        columns["action"] = _choices(inquiry, states)
     as_chance = inquiry.has_choices and worth_of_play(inquiry).is_chance
     rows = [
         [
             wording.bare_label(state),
-            *(_plain(entry(each, state), name, as_chance) for name, each in columns.items()),
-            *(_plain(entry(each, state), "value", True) for each in chances.values()),
+            *(_plain(entry(each, state), as_chance) for each in columns.values()),
+            *(_plain(entry(each, state), True) for each in chances.values()),
         ]
-        for state in islice(inquiry.chain.states, MOST_ROWS)
+        for state in states
     ]
     note = "No starting state was given, so there are no charts."
     if len(inquiry.chain) > MOST_ROWS:
         note = f"These are the first {MOST_ROWS} of {len(inquiry.chain):,} states. {note}"
     header = ["from state", *(_heading(inquiry, name) for name in columns), *chances]
     return Section("From each state", table=Table(header, rows), note=note)
+
+
+def _choices(inquiry: Inquiry, states: Sequence[State]) -> dict[State, str | None]:
+    """In a reader's words. Where there is a horizon, all of it is left."""
+    horizon = inquiry.keywords.get("horizon")
+    positions = {state: state if horizon is None else (state, horizon) for state in states}
+    positions = {state: each for state, each in positions.items() if each in inquiry.play.policy}
+    choices: dict[State, str | None] = dict.fromkeys(states)
+    if positions:
+        adviser = Adviser(inquiry, PolicyTable.at(inquiry.play, list(positions.values())))
+        choices |= {state: adviser.choice(number) for number, state in enumerate(positions)}
+    return choices
 
 
 def _chances(inquiry: Inquiry) -> dict[str, Result]:
@@ -156,9 +177,9 @@ def _what_counts(inquiry: Inquiry, question: str) -> str:
     )
 
 
-def listing(columns: Mapping[str, Any]) -> Section:
+def listing(columns: Mapping[str, Column]) -> Section:
     """Every state of the first column's result, with the digits that the bounds support."""
-    results = [each for name, each in columns.items() if name != "action"]
+    results = [each for each in columns.values() if isinstance(each, Result | _Seat)]
     worst = max(each.worst_error_bound for each in results)
     digits = wording.supported_digits(worst if worst < math.inf else None, MAIN_DIGITS)
 
@@ -175,9 +196,9 @@ def listing(columns: Mapping[str, Any]) -> Section:
     return Section("", table=Table(["state", *map(wording.words, columns)], rows), note=note)
 
 
-def _plain(value: object, column: str, as_chance: bool) -> str:
+def _plain(value: object, as_chance: bool) -> str:
     if value is None:
         return "–"
-    if column == "action":
-        return action_text(value)
+    if isinstance(value, str):
+        return value
     return wording.plain_chance(value) if as_chance else wording.plain_number(value)

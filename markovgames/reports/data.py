@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from markovgames.chains.layout import Layout
     from markovgames.questions.result import Result
 
+TINY = 1e-6
+
 
 @dataclass(frozen=True)
 class Fact:
@@ -28,6 +30,11 @@ class Fact:
     @property
     def figure(self) -> str:
         """The value for a sentence or a page, in the few digits that people read."""
+        if (
+            isinstance(self.value, float)
+            and abs(self.value) < (self.absolute_error_bound or 0) < TINY
+        ):
+            return "0%" if self.is_chance else "0"  # gains and losses cancel, but for rounding
         digits = wording.supported_digits(self.error_bound, wording.PLAIN_DIGITS)
         write = wording.plain_chance if self.is_chance else wording.plain_number
         return write(self.value, digits)

@@ -108,16 +108,16 @@ def _columns(name: str, values: Sequence[object]) -> Iterator[tuple[str, Sequenc
     records = {kind: wording.field_names(kind) for kind in kinds if wording.field_names(kind)}
     if set(kinds) - set(records) - {Absent} and records:
         yield name or STATE, [ABSENT if type(each) in records else each for each in values]
-    for part in dict.fromkeys(part for parts in records.values() for part in parts):
-        having = {kind for kind, parts in records.items() if part in parts}
+    for part in dict.fromkeys(part for names in records.values() for part in names):
+        having = {kind for kind, names in records.items() if part in names}
         column = [getattr(each, part) if type(each) in having else ABSENT for each in values]
         yield from _columns(f"{name} {wording.words(part)}".strip(), column)
     if records:
         return
     tuples = [each for each in values if type(each) is tuple]
     if len(tuples) == len(values) and _is_a_record(name, set(tuples)):
-        for number, column in enumerate(zip(*tuples), 1):
-            yield from _columns(f"{name or PART} {number}", column)
+        for number, parts in enumerate(zip(*tuples), 1):
+            yield from _columns(f"{name or PART} {number}", parts)
     else:
         yield wording.words(name) or STATE, values
 

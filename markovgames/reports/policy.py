@@ -71,12 +71,15 @@ class PolicyTable:
     @cached_property
     def runs(self) -> list[Run]:
         """All the positions, in the order of their fields."""
+        return self.runs_of([x if is_hashable(x) else action_text(x) for x in self.actions])
+
+    def runs_of(self, actions: Sequence[Hashable]) -> list[Run]:
+        """As `runs`, with the actions told apart in this way."""
         *heads, last = self.fields
         order = np.lexsort([field.codes for field in reversed(self.fields)])
-        texts = [each if is_hashable(each) else action_text(each) for each in self.actions]
         goes_on = np.diff(last.codes[order]) == 1
         goes_on &= np.array(_counts_up(last.values))[last.codes[order[1:]]]
-        for codes in [self.movers, Field("", texts).codes, *(field.codes for field in heads)]:
+        for codes in [self.movers, Field("", actions).codes, *(field.codes for field in heads)]:
             goes_on &= np.diff(codes[order]) == 0
         starts = np.flatnonzero(np.concatenate([[True], ~goes_on]))
         lengths = np.diff(starts, append=len(order))

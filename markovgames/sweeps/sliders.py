@@ -108,7 +108,8 @@ def make_page(
         solved = [_survey(inquire, PAGE, game)]
     answered = [each for each in solved if isinstance(each, _Surveyed)]
     if not answered:
-        raise MarkovGamesError(f"no setting has an answer; the first says: {solved[0].message}")
+        first = next(each for each in solved if isinstance(each, Failure))
+        raise MarkovGamesError(f"no setting has an answer; the first says: {first.message}")
     for slider in sliders:
         shown.pop(slider.name, None)
     contents = Contents(

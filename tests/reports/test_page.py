@@ -221,3 +221,10 @@ def test_winners_are_named_by_their_seats_however_the_rules_name_them(winners, n
                 return winners[state != "hit"]
 
     assert f"Who wins {names}" in shown(mg.report(Joust))
+
+
+def test_tables_call_a_tie_a_tie():
+    ends = [[0, 1], [0, 1]]
+    either = mg.Chain.from_actions({"bus": ends, "tram": ends, "wait": [[1, 0], [0, 1]]})
+    for start in (None, 0):
+        assert "bus or tram (a tie)" in shown(mg.report(either, minimize="time", start=start))
