@@ -27,7 +27,11 @@ function chanceOfAtMost(curve, value) {
 // Of more than one value and at most another.
 function chanceBetween(curve, after, upTo) {
   const [before, by] = [after, upTo].map((value) => chanceOfAtMost(curve, value));
-  const [chance, low, high] = [by.chance - before.chance, by.low - before.high, by.high - before.low];
+  const [chance, low, high] = [
+    by.chance - before.chance,
+    by.low - before.high,
+    by.high - before.low,
+  ];
   return { chance: Math.max(chance, 0), low: Math.max(low, 0), high: Math.max(high, 0) };
 }
 
@@ -46,9 +50,14 @@ function questionBox(name, [before, after], curve, pinned) {
   const answer = html("span", { role: "status" });
   function show() {
     if (input.value === "") return answer.replaceChildren();
-    const [now, was] = [curve, pinned].map((each) => each && chanceOfAtMost(each, input.valueAsNumber));
+    const [now, was] = [curve, pinned].map(
+      (each) => each && chanceOfAtMost(each, input.valueAsNumber),
+    );
     answer.replaceChildren(html("b", {}, now ? estimateText(now) : "–"));
-    if (was) answer.append(pinnedNote(estimateText(was), now && differenceText(now.chance - was.chance, true)));
+    if (was)
+      answer.append(
+        pinnedNote(estimateText(was), now && differenceText(now.chance - was.chance, true)),
+      );
   }
   input.value = link.get(name) ?? Number(median.toPrecision(spacing && median < 1e9 ? 12 : 3));
   input.addEventListener("input", () => {
@@ -57,5 +66,10 @@ function questionBox(name, [before, after], curve, pinned) {
     show();
   });
   show();
-  return html("p", { class: "question" }, html("label", {}, `${before} `, input, ` ${after}: `), answer);
+  return html(
+    "p",
+    { class: "question" },
+    html("label", {}, `${before} `, input, ` ${after}: `),
+    answer,
+  );
 }

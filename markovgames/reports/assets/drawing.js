@@ -23,7 +23,9 @@ function numberText(value, digits = 6) {
   const size = Math.abs(value);
   const extreme = size >= 1e15 || (size > 0 && size < 1e-4);
   const notation = extreme ? "scientific" : size >= 1e6 ? "compact" : "standard";
-  return value.toLocaleString("en", { notation, maximumSignificantDigits: digits }).replace("E", "e");
+  return value
+    .toLocaleString("en", { notation, maximumSignificantDigits: digits })
+    .replace("E", "e");
 }
 
 const percentText = (chance) => `${numberText(100 * chance, 3)}%`;
@@ -34,11 +36,22 @@ function chanceText(chance) {
   return chance < 1 && percentText(chance) === "100%" ? "over 99.9%" : percentText(chance);
 }
 
-// With its sign. Chances differ by percentage points.
+// Of a figure from the pinned one. Chances differ by percentage points.
 function differenceText(difference, ofChances) {
-  if (difference === 0) return "no change";
+  if (difference === 0) return "no\u00a0change";
   const size = numberText(Math.abs(difference) * (ofChances ? 100 : 1), 3);
-  return `now\u00a0${difference > 0 ? "+" : "−"}${size}${ofChances ? "\u00a0points" : ""}`;
+  return `now ${size}${ofChances ? " points" : ""} ${difference > 0 ? "more" : "less"}`;
+}
+
+// As Map.groupBy, which phones of a few years ago lack.
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
 }
 
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
@@ -101,7 +114,9 @@ function showTip(tip, across, text) {
   tip.textContent = text;
   const chart = tip.parentElement.getBoundingClientRect();
   const { offsetWidth: width, offsetHeight: height } = tip;
-  const beside = [across + TIP_GAP, across - TIP_GAP - width].find((left) => left >= 0 && left + width <= chart.width);
+  const beside = [across + TIP_GAP, across - TIP_GAP - width].find(
+    (left) => left >= 0 && left + width <= chart.width,
+  );
   const top = beside === undefined ? -height : MARGIN.top;
   tip.style.left = `${beside ?? clamp(across - width / 2, 0, chart.width - width)}px`;
   tip.style.top = `${clamp(top, 2 - chart.top, innerHeight - chart.top - height - 2)}px`;

@@ -12,7 +12,11 @@ function commonSpacing(a, b) {
 
 // The least round width that needs no more bars, as `bar_width` in histogram.py has it.
 function barWidth(low, high, spacing) {
-  for (let unit = spacing || 10 ** Math.floor(Math.log10((high - low || 1) / MOST_BARS)); ; unit *= 10) {
+  for (
+    let unit = spacing || 10 ** Math.floor(Math.log10((high - low || 1) / MOST_BARS));
+    ;
+    unit *= 10
+  ) {
     const fits = (width) => unitsIn(high, width) - unitsIn(low, width) < MOST_BARS;
     const width = [unit, 2 * unit, 4 * unit].find(fits);
     if (width) return width;
@@ -62,7 +66,8 @@ function describeBar(bar, step, curve, pinned) {
 function followReader(chart, count, barAt, point) {
   let active = -1;
   const go = (index) => point((active = index === null ? -1 : clamp(index, 0, count - 1)));
-  for (const kind of ["pointermove", "pointerdown"]) chart.addEventListener(kind, (event) => go(barAt(event)));
+  for (const kind of ["pointermove", "pointerdown"])
+    chart.addEventListener(kind, (event) => go(barAt(event)));
   chart.addEventListener("pointerleave", (event) => event.pointerType === "touch" || go(null));
   chart.addEventListener("blur", () => go(null));
   chart.addEventListener("keydown", (event) => {
@@ -76,7 +81,13 @@ function followReader(chart, count, barAt, point) {
 function barShape(bar, chance, x, y) {
   const full = x(bar.right) - x(bar.left);
   const gap = full < 3 ? 0 : Math.max(1, full / 8);
-  return svg("rect", { class: "bar", x: x(bar.left) + gap / 2, width: full - gap, y: y(chance), height: y(0) - y(chance) });
+  return svg("rect", {
+    class: "bar",
+    x: x(bar.left) + gap / 2,
+    width: full - gap,
+    y: y(chance),
+    height: y(0) - y(chance),
+  });
 }
 
 function outline(bars, chances, x, y) {
@@ -95,7 +106,9 @@ function meanMark(at, bottom, pixels) {
 function histogram(pixels, axis, mean, curve, pinned) {
   const { bars, width, spacing } = sharedBars([curve, pinned].filter(Boolean));
   if (bars.length < 2) return null;
-  const [now, was] = [curve, pinned].map((each) => (each ? bars.map((bar) => chanceOfBar(each, bar).chance) : []));
+  const [now, was] = [curve, pinned].map((each) =>
+    each ? bars.map((bar) => chanceOfBar(each, bar).chance) : [],
+  );
   const across = {
     low: bars[0].left - width / 4,
     high: bars.at(-1).right + width / 4,
@@ -107,7 +120,8 @@ function histogram(pixels, axis, mean, curve, pinned) {
   const { chart, x, y, valuesAt } = frame(pixels, pixels < 500 ? 220 : 270, across, up);
   const shapes = now.map((chance, i) => barShape(bars[i], chance, x, y));
   chart.append(...shapes, ...(pinned ? [outline(bars, was, x, y)] : []));
-  if (mean !== null && across.low <= mean && mean <= across.high) chart.append(...meanMark(x(mean), y(0), pixels));
+  if (mean !== null && across.low <= mean && mean <= across.high)
+    chart.append(...meanMark(x(mean), y(0), pixels));
 
   const tip = html("div", { class: "tip", role: "status" });
   const barAt = (event) => Math.floor((valuesAt(event)[0] - bars[0].left) / width);
@@ -117,17 +131,24 @@ function histogram(pixels, axis, mean, curve, pinned) {
     if (bar) showTip(tip, x(bar.left + width / 2), describeBar(bar, width, curve, pinned));
     else tip.replaceChildren();
   });
-  fill(chart, { tabindex: 0, "aria-label": `Chances by ${axis}. The arrow keys read out each bar.` }, []);
+  fill(
+    chart,
+    { tabindex: 0, "aria-label": `Chances by ${axis}. The arrow keys read out each bar.` },
+    [],
+  );
   return html("figure", { class: "histogram" }, chart, tip);
 }
 
 // Fill a holder from its own data, and from the pinned setting's. It may lack either.
 function drawDistribution(holder) {
-  const [data, pinned] = [holder.dataset.chart, holder.dataset.pinned].map((text) => text && JSON.parse(text));
+  const [data, pinned] = [holder.dataset.chart, holder.dataset.pinned].map(
+    (text) => text && JSON.parse(text),
+  );
   const { axis, question } = data ?? pinned;
   const curves = [data?.curve, pinned?.curve];
   const pixels = Math.max(holder.clientWidth, LEAST_WIDTH);
   const figure = axis && histogram(pixels, axis, data?.mean ?? null, ...curves);
-  const box = question.length && questionBox(`ask.${holder.parentElement.dataset.key}`, question, ...curves);
+  const box =
+    question.length && questionBox(`ask.${holder.parentElement.dataset.key}`, question, ...curves);
   holder.replaceChildren(...[figure, box].filter(Boolean));
 }

@@ -2,7 +2,8 @@
 // `data-key`. A part that only the pinned setting has is added, with a dash for its own figure.
 
 const keyedChildren = (node) => [...node.children].filter((child) => child.dataset.key);
-const holdsFigures = (node) => node.matches(".figure, .distribution") || keyedChildren(node).some(holdsFigures);
+const holdsFigures = (node) =>
+  node.matches(".figure, .distribution") || keyedChildren(node).some(holdsFigures);
 
 function pinnedNote(figure, difference) {
   return html("small", { class: "was" }, `Pinned: ${figure}`, difference ? ` (${difference})` : "");
@@ -21,7 +22,8 @@ function emptied(part) {
 
 // An outcome that a whole list of outcomes lacks cannot happen.
 function markImpossible(share, list) {
-  if (!share.matches("li.lacking:not([data-rest])") || list.matches(".lacking, :has([data-rest])")) return;
+  if (!share.matches("li.lacking:not([data-rest])") || list.matches(".lacking, :has([data-rest])"))
+    return;
   share.dataset.chance = 0;
   share.querySelector("b").replaceChildren("0%");
 }
@@ -32,10 +34,15 @@ function compareFigure(figure, twin) {
   const before = twin.querySelector("b").textContent;
   const note =
     words(figure) === words(twin)
-      ? pinnedNote(before, kind && differenceText(figure.dataset[kind] - twin.dataset[kind], kind === "chance"))
+      ? pinnedNote(
+          before,
+          kind && differenceText(figure.dataset[kind] - twin.dataset[kind], kind === "chance"),
+        )
       : pinnedNote(`${words(twin)} ${before}`); // such as another likeliest winner
   (figure.matches("p") ? figure : figure.querySelector("b")).append(note);
-  figure.querySelector("i")?.append(fill(twin.querySelector("i i").cloneNode(), { class: "was" }, []));
+  figure
+    .querySelector("i")
+    ?.append(fill(twin.querySelector("i i").cloneNode(), { class: "was" }, []));
 }
 
 function addPinned(node, twin) {
@@ -45,13 +52,16 @@ function addPinned(node, twin) {
   let previous = node.querySelector(":scope > h2, :scope > .failure");
   for (const part of keyedChildren(twin).filter(holdsFigures)) {
     const child = own.get(part.dataset.key) ?? emptied(part);
-    if (!child.parentElement) node.insertBefore(child, previous ? previous.nextSibling : node.firstChild);
+    if (!child.parentElement)
+      node.insertBefore(child, previous ? previous.nextSibling : node.firstChild);
     markImpossible(child, node);
     addPinned(child, part);
     previous = child;
   }
   if (!node.matches(".shares") || twin.matches(":has([data-rest])")) return;
   for (const share of node.querySelectorAll("li:not([data-rest], :has(.was))")) {
-    share.querySelector("b").append(pinnedNote("0%", differenceText(Number(share.dataset.chance), true)));
+    share
+      .querySelector("b")
+      .append(pinnedNote("0%", differenceText(Number(share.dataset.chance), true)));
   }
 }

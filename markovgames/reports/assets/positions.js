@@ -5,13 +5,24 @@
 const MOST_BUTTONS = 8;
 const MOST_SUGGESTIONS = 300;
 // The spots on each face of a die, among nine places that run row by row.
-const PIPS = { 1: [4], 2: [2, 6], 3: [2, 4, 6], 4: [0, 2, 6, 8], 5: [0, 2, 4, 6, 8], 6: [0, 2, 3, 5, 6, 8] };
+const PIPS = {
+  1: [4],
+  2: [2, 6],
+  3: [2, 4, 6],
+  4: [0, 2, 6, 8],
+  5: [0, 2, 4, 6, 8],
+  6: [0, 2, 3, 5, 6, 8],
+};
 
 const isWhole = (text) => /^-?\d+$/.test(text);
 
 // Without what makes no difference: case, commas, brackets, quotes, and the zeros of 040 or 4.0.
 function tidy(text) {
-  const words = text.toLowerCase().replaceAll("−", "-").split(/[\s,()[\]{}'"]+/).filter(Boolean);
+  const words = text
+    .toLowerCase()
+    .replaceAll("−", "-")
+    .split(/[\s,()[\]{}'"]+/)
+    .filter(Boolean);
   const isNumber = (word) => word.length < 16 && /^[-+]?\d*\.?\d+$/.test(word);
   return words.map((word) => (isNumber(word) ? Number(word) : word)).join(" ");
 }
@@ -25,7 +36,9 @@ function itemsOf(control, text) {
   const items = (inside.match(/\([^)]*\)|[^,(]+/g) ?? []).flatMap((item) =>
     item.startsWith("(") ? [item] : split(item, letters && tidy(item) !== "none" ? /\S/g : /\S+/g),
   );
-  return items.map((item) => known(item) ?? item).filter((item) => known(item) || tidy(item) !== "none");
+  return items
+    .map((item) => known(item) ?? item)
+    .filter((item) => known(item) || tidy(item) !== "none");
 }
 
 // The same for all the ways to type one value.
@@ -39,7 +52,8 @@ class Policy {
     this.controls = controls;
     this.keys = controls.map(() => new Map()); // of the texts that have been met
     const none = new Map();
-    const byAction = (pairs) => (pairs.length ? new Map(pairs.map(([action, figure]) => [actions[action], figure])) : none);
+    const byAction = (pairs) =>
+      pairs.length ? new Map(pairs.map(([action, figure]) => [actions[action], figure])) : none;
     this.rules = rules.map(([parts, length, player, action, ties = [], worths = [], mix = []]) => ({
       parts,
       length,
@@ -50,7 +64,7 @@ class Policy {
       mix: byAction(mix),
     }));
     this.chosen = [...new Set(this.rules.map((rule) => rule.action))];
-    this.byHead = Map.groupBy(this.rules, (rule) => this.head(rule.parts));
+    this.byHead = groupBy(this.rules, (rule) => this.head(rule.parts));
   }
 
   key(field, text) {
@@ -59,7 +73,10 @@ class Policy {
   }
 
   head(parts) {
-    return parts.slice(0, -1).map((text, field) => this.key(field, text)).join("\n");
+    return parts
+      .slice(0, -1)
+      .map((text, field) => this.key(field, text))
+      .join("\n");
   }
 
   // Whether a rule holds for this value of a field.
@@ -74,7 +91,8 @@ class Policy {
   find(parts) {
     const alike = this.byHead.get(this.head(parts)) ?? [];
     const found = alike.filter((rule) => this.covers(rule, parts.length - 1, parts.at(-1)));
-    const best = found.find((rule) => rule.parts.every((part, i) => part === parts[i].trim())) ?? found[0];
+    const exactParts = (rule) => rule.parts.filter((part, i) => part === parts[i].trim()).length;
+    const [best] = found.sort((a, b) => exactParts(b) - exactParts(a));
     return found.filter((rule) => rule.parts.every((part, i) => part === best.parts[i]));
   }
 
@@ -82,7 +100,9 @@ class Policy {
   repairs(parts) {
     const found = parts.map(() => new Set());
     for (const rule of this.rules) {
-      const differing = [...parts.keys()].filter((field) => !this.covers(rule, field, parts[field]));
+      const differing = [...parts.keys()].filter(
+        (field) => !this.covers(rule, field, parts[field]),
+      );
       if (differing.length !== 1) continue;
       found[differing[0]].add(rule.parts[differing[0]]);
       if (rule.length > 1 && differing[0] === parts.length - 1) found.at(-1).add(null);
@@ -96,7 +116,8 @@ class Policy {
 }
 
 function dieButton(face, verb, onClick, hasPips) {
-  const pip = (place) => svg("circle", { cx: 3 + 3 * (place % 3), cy: 3 + 3 * Math.floor(place / 3), r: 1.1 });
+  const pip = (place) =>
+    svg("circle", { cx: 3 + 3 * (place % 3), cy: 3 + 3 * Math.floor(place / 3), r: 1.1 });
   const picture = hasPips ? svg("svg", { viewBox: "0 0 12 12" }, ...PIPS[face].map(pip)) : face;
   return button(picture, onClick, { "aria-label": `${verb} ${face}`, class: hasPips ? "die" : "" });
 }
@@ -107,20 +128,35 @@ function diceButtons(control, text, enter) {
   const dice = itemsOf(control, text);
   const hasPips = control.items.every((face) => face in PIPS);
   const put = (faces) => enter(faces.join(", "));
-  const add = (face) => put([...(dice.length < control.most ? dice : []), face]); // a full hand starts anew
-  const held = dice.map((face, i) => dieButton(face, "remove", () => put(dice.toSpliced(i, 1)), hasPips && face in PIPS));
+  const kept = dice.length < control.most ? dice : []; // after a full hand, a new one begins
+  const add = (face) => put([...kept, face]);
+  const held = dice.map((face, i) =>
+    dieButton(face, "remove", () => put(dice.toSpliced(i, 1)), hasPips && face in PIPS),
+  );
   for (const die of held) die.setAttribute("aria-pressed", true);
-  return [held, ["Add:", ...control.items.map((face) => dieButton(face, "add", () => add(face), hasPips))]];
+  return [
+    held,
+    ["Add:", ...control.items.map((face) => dieButton(face, "add", () => add(face), hasPips))],
+  ];
 }
 
 function setButtons(control, text, enter) {
   const held = itemsOf(control, text);
-  const toggle = (item) => enter(control.items.filter((each) => held.includes(each) !== (each === item)).join(", "));
-  return [control.items.map((item) => button(item, () => toggle(item), { "aria-pressed": held.includes(item) }))];
+  const toggle = (item) =>
+    enter(control.items.filter((each) => held.includes(each) !== (each === item)).join(", "));
+  return [
+    control.items.map((item) =>
+      button(item, () => toggle(item), { "aria-pressed": held.includes(item) }),
+    ),
+  ];
 }
 
 function valueButtons(values, text, enter) {
-  return [values.map((value) => button(value || "none", () => enter(value), { "aria-pressed": tidy(value) === tidy(text) }))];
+  return [
+    values.map((value) =>
+      button(value || "none", () => enter(value), { "aria-pressed": tidy(value) === tidy(text) }),
+    ),
+  ];
 }
 
 // The labelled input for one field, with buttons if there are few things to pick, and else with
@@ -138,16 +174,25 @@ function fieldBox(control, values, listId, enter) {
   } else if (values.length <= MOST_BUTTONS) {
     rowsFor = (text) => valueButtons(values, text, enter);
   } else {
-    box.append(html("datalist", { id: listId }, ...values.slice(0, MOST_SUGGESTIONS).map((value) => html("option", { value }))));
+    box.append(
+      html(
+        "datalist",
+        { id: listId },
+        ...values.slice(0, MOST_SUGGESTIONS).map((value) => html("option", { value })),
+      ),
+    );
     input.setAttribute("list", listId);
   }
   input.addEventListener("input", () => enter(input.value));
   function show(text) {
     if (input.value !== text) input.value = text;
     const focused = picker.contains(document.activeElement) && document.activeElement;
-    picker.replaceChildren(...rowsFor(text).map((row) => html("div", { class: "options" }, ...row)));
+    picker.replaceChildren(
+      ...rowsFor(text).map((row) => html("div", { class: "options" }, ...row)),
+    );
     const name = (node) => node.getAttribute("aria-label") ?? node.textContent;
-    if (focused) [...picker.querySelectorAll("button")].find((each) => name(each) === name(focused))?.focus();
+    if (focused)
+      [...picker.querySelectorAll("button")].find((each) => name(each) === name(focused))?.focus();
   }
   return { box, show };
 }

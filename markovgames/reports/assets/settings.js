@@ -9,13 +9,17 @@ const templates = [...document.querySelectorAll("template")];
 const sliderValues = sliders.map((slider) => JSON.parse(slider.dataset.values));
 
 const answersFor = (setting) =>
-  templates[setting.reduce((index, position, i) => index * sliderValues[i].length + position, 0)].content;
+  templates[setting.reduce((index, position, i) => index * sliderValues[i].length + position, 0)]
+    .content;
 
 // The link has the sliders' values by their names, and those of the pinned setting after "pin.".
-const linked = (prefix) => sliders.map((slider, i) => sliderValues[i].indexOf(link.get(prefix + slider.name)));
+const linked = (prefix) =>
+  sliders.map((slider, i) => sliderValues[i].indexOf(link.get(prefix + slider.name)));
 
 function linkTo(prefix, setting) {
-  sliders.forEach((slider, i) => link.set(prefix + slider.name, setting && sliderValues[i][setting[i]]));
+  sliders.forEach((slider, i) =>
+    link.set(prefix + slider.name, setting && sliderValues[i][setting[i]]),
+  );
 }
 
 const shownSetting = () => sliders.map((slider) => Number(slider.value));
@@ -26,7 +30,9 @@ function showControls(pinned) {
     slider.previousElementSibling.value = sliderValues[i][slider.value];
     slider.setAttribute("aria-valuetext", sliderValues[i][slider.value]);
   });
-  const named = pinned?.map((position, i) => `${sliders[i].labels[0].textContent} ${sliderValues[i][position]}`);
+  const named = pinned?.map(
+    (position, i) => `${sliders[i].labels[0].textContent} ${sliderValues[i][position]}`,
+  );
   document.getElementById("pinned").textContent = pinned ? `Pinned: ${named.join(", ")}` : "";
   pin.textContent = pinned ? "Unpin" : "Pin to compare";
   pin.setAttribute("aria-pressed", Boolean(pinned));
@@ -48,9 +54,12 @@ function drawCharts() {
 function showSetting() {
   if (sliders.length) {
     const pinned = pinnedSetting();
-    const opened = [...main.querySelectorAll("[open] > summary")].map((summary) => summary.textContent);
+    const opened = [...main.querySelectorAll("[open] > summary")].map(
+      (summary) => summary.textContent,
+    );
     main.replaceChildren(document.importNode(answersFor(shownSetting()), true));
-    for (const details of main.querySelectorAll("details")) details.open = opened.includes(details.firstChild.textContent);
+    for (const details of main.querySelectorAll("details"))
+      details.open = opened.includes(details.firstChild.textContent);
     if (pinned) addPinned(main, answersFor(pinned));
     showControls(pinned);
   }
@@ -60,7 +69,9 @@ function showSetting() {
 }
 
 function showLinked() {
-  linked("").forEach((position, i) => (sliders[i].value = position < 0 ? sliders[i].defaultValue : position));
+  linked("").forEach(
+    (position, i) => (sliders[i].value = position < 0 ? sliders[i].defaultValue : position),
+  );
   showSetting();
 }
 

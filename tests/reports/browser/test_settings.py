@@ -51,7 +51,7 @@ def test_a_pinned_setting_stays_beside_another_with_the_difference(show, risk):
     tab.click("#pin")
     tab.slide("attackers", 3)
     now, was = attacker_wins(3, 2), attacker_wins(2, 2)
-    assert tab.text(ATTACKER) == f"{now:.1f}% Pinned: {was:.1f}% (now +{now - was:.1f} points)"
+    assert tab.text(ATTACKER) == f"{now:.1f}% Pinned: {was:.1f}% (now {now - was:.1f} points more)"
     assert tab.text("#pinned") == "Pinned: attackers 2, defenders 2"
     assert (
         tab.texts(".headlines .was")[1] == f"Pinned: Most likely winner: defender {100 - was:.1f}%"
@@ -106,7 +106,7 @@ def test_pinned_figures_stay_where_a_setting_lacks_a_part(show, wait):
     tab.click("#pin")
     tab.slide("sides", 0)
     assert tab.text('[data-key="expected cost"] b') == "– Pinned: 4"
-    assert tab.text(".headlines .was") == "Pinned: 2 turns (now −1)"
+    assert tab.text(".headlines .was") == "Pinned: 2 turns (now 1 less)"
 
 
 def test_an_outcome_that_one_setting_lacks_has_no_chance_there(show):
@@ -124,11 +124,11 @@ def test_an_outcome_that_one_setting_lacks_has_no_chance_there(show):
     tab = show(mg.report(Roll, sides=[2, 4], workers=0))
     tab.click("#pin")
     tab.slide("sides", 1)
-    assert tab.text('li[data-key="4"] b') == "25% Pinned: 0% (now +25 points)"
+    assert tab.text('li[data-key="4"] b') == "25% Pinned: 0% (now 25 points more)"
     tab.click("#pin")
     tab.click("#pin")
     tab.slide("sides", 0)
-    assert tab.text('li[data-key="4"] b') == "0% Pinned: 25% (now −25 points)"
+    assert tab.text('li[data-key="4"] b') == "0% Pinned: 25% (now 25 points less)"
 
 
 def test_a_page_opens_at_the_games_own_setting_or_in_the_middle(show):
