@@ -41,7 +41,7 @@ def best_play(inquiry: Inquiry, effort: Effort) -> Section:
         return with_policy(section, table, SHOWN_LINES) if table else section.noting(TOO_LONG)
     if table and len(table.runs) * STATES_PER_RULE <= effort.advised_states:
         return _with_advice(section, inquiry, table, effort)
-    if opening := _opening_turn(inquiry, effort):
+    if not inquiry.is_stored and (opening := _opening_turn(inquiry, effort)):
         return _with_opening_advice(section, inquiry, opening, effort)
     return section.noting("The advice is left out, as there are too many positions.")
 
