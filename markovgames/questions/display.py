@@ -6,12 +6,9 @@ from typing import TYPE_CHECKING
 from markovgames.arrays import Vector
 from markovgames.chains.chain import State
 from markovgames.errors import MarkovGamesError
-from markovgames.numbers.display import SHOWN_ROWS, html_table
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["SHOWN_ROWS", "html_table", "index_of", "series"]
 
 
 def index_of(states: Iterable[State]) -> "pd.Index":
