@@ -12,8 +12,11 @@ from pathlib import Path
 from markovgames.errors import MarkovGamesError, show
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
-# What UTF-8 makes of the letters and signs that Windows-1252 has too.
-_UTF_8_LETTER = re.compile(rb"[\xc2\xc3\xc5][\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]")
+# What shows that a file in one of these encodings has had lines in UTF-8 added to it.
+_IN_UTF_8 = {
+    "windows-1252": re.compile(rb"[\xc2\xc3\xc5][\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]"),
+    "utf-16le": re.compile(rb"[,;\t][\d./]+\r?\n(?!\0)"),
+}
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -33,7 +36,8 @@ def decode(data: bytes, encoding: str | None = None) -> str:
     from bs4 import UnicodeDammit
 
     read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
-    if read.original_encoding == "windows-1252" and (letter := _UTF_8_LETTER.search(data)):
+    sign = _IN_UTF_8.get(read.original_encoding or "")
+    if letter := sign and sign.search(data):
         line = data.count(b"\n", 0, letter.start()) + 1
         raise MarkovGamesError(
             f"line {line} is in UTF-8, but other lines are not; retype the letters that look "

@@ -13,7 +13,7 @@ from markovgames.formats.graphs import node_link
 from markovgames.formats.graphs.values import parse, state_of
 from markovgames.formats.source import Source
 from markovgames.formats.table_files import from_sheet
-from markovgames.tables.headings import hint
+from markovgames.tables.headings import hint, meaning
 from markovgames.tables.labels import spelt_alike
 from markovgames.tables.matrix import numbered
 from markovgames.tables.options import Options
@@ -32,6 +32,12 @@ def read(source: Source, options: Options) -> Chain:
         return _from_observations(data, options)
     if _is_rows(data):
         return _from_rows(data, options)
+    if _is_records(data) and any(
+        hint(key) not in (None, "reward") for key in data[0] if not meaning(key)
+    ):
+        return _from_records(
+            data, options
+        )  # such columns have roles in a table, but none in a graph
     if _is_dict_of_dicts(data):
         return _from_dict(data, options)
     fields = {key.lower(): each for key, each in data.items()} if isinstance(data, dict) else {}
@@ -43,6 +49,15 @@ def read(source: Source, options: Options) -> Chain:
 
 def _is_rows(data: object) -> bool:
     return isinstance(data, list) and bool(data) and all(isinstance(row, list) for row in data)
+
+
+def _is_records(data: object) -> bool:
+    return isinstance(data, list) and bool(data) and all(isinstance(row, dict) for row in data)
+
+
+def _from_records(records: list[dict[str, object]], options: Options) -> Chain:
+    headings = list(dict.fromkeys(key for record in records for key in record))
+    return _from_rows([[*headings], *(list(map(e.get, headings)) for e in records)], options)
 
 
 def _is_dict_of_dicts(data: object) -> bool:
@@ -127,9 +142,8 @@ def _from_rows(rows: Rows, options: Options) -> Chain:
 
 def _from_observations(data: Any, options: Options) -> Chain:
     """Paths, in a list or by id, or a log: as records, or as pandas' `orient="split"`."""
-    if isinstance(data, list) and data and all(isinstance(record, dict) for record in data):
-        headings = list(dict.fromkeys(key for record in data for key in record))
-        return _from_rows([headings, *(list(map(e.get, headings)) for e in data)], options)
+    if _is_records(data):
+        return _from_records(data, options)
     if isinstance(data, dict) and "columns" in data and _is_rows(data.get("data")):
         return _from_rows(_with_labels(data["data"], data), options)
     paths = data

@@ -1,5 +1,6 @@
 """Reading an edge list, which has a row for each move: what each of its columns means."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -22,12 +23,13 @@ from markovgames.tables.names import (
 )
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import Doubt, Reading
-from markovgames.tables.sheet import Row, Sheet, in_percent
+from markovgames.tables.sheet import HEAD, Row, Sheet, in_percent
 from markovgames.tables.twins import as_one, folded, one_spelling
 
 Roles = dict[int, str]  # by column; one of `ROLES`, or "source", "target", "rate" or "flag"
 
 _RATE_WORDS = {"rate", "rates", "intensity", "lambda", "hazard"}
+_SPAN = re.compile(r"[\d.,]+ ?[a-z]*|\d+(:\d\d)+")  # as in 30 min and 0:30
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "", "falsch", "faux"}
 _AS = {
@@ -61,6 +63,7 @@ def read(sheet: Sheet, header: Header, options: Options) -> Edges:
     edges = _with_states_settled(edges, headings, counted, options)
     _add_columns(edges, rows, numbers, roles)
     if not options.rates:
+        _require_no_unnamed_duration(edges, rows, options)
         _add_actions(edges, rows, numbers, roles, counted, options)
     edges = _with_endings(edges, rows, numbers, roles)
     options.account["layout"] = f"an edge list of {len(numbers):,} rows"
@@ -72,7 +75,7 @@ def read(sheet: Sheet, header: Header, options: Options) -> Edges:
 
 def _doubt(heading: str, *roles: str) -> Doubt:
     readings = (Reading(_AS[role], {"roles": {heading: role}}) for role in roles)
-    return Doubt(f"the column {show(heading)} leaves a doubt", *readings)
+    return Doubt(f"the column {show(heading)} has more than one reading", *readings)
 
 
 def _roles(header: Header, headings: Row, options: Options) -> Roles:
@@ -89,15 +92,12 @@ def _roles(header: Header, headings: Row, options: Options) -> Roles:
         raise MarkovGamesError(f"name the source and the target with {option('columns')}")
     cells = {i: [e[i] for e in header.sample if e[i:] and e[i]] for i in given if i not in roles}
     numeric = [i for i, each in cells.items() if 2 * sum(map(is_number, each)) > len(each)]
-    timed = options.rates or "duration" in roles.values()
     for i, each in cells.items():
         hinted = hint(headings[i])
         if hinted in ("done", "ending") and each and {*map(str.casefold, each)} <= _TRUE | _FALSE:
             roles[i] = "flag"
         elif hinted == "action" and "action" not in roles.values():
             roles[i] = "action"
-        elif hinted == "duration" and i in numeric and not timed:
-            raise _doubt(headings[i], "duration", "reward")
     if set(roles.values()).isdisjoint(VALUES):
         roles |= _unnamed_value([i for i in numeric if i not in roles], headings, roles, options)
     return {i: roles.get(i, "reward") for i in given}
@@ -107,7 +107,8 @@ def _unnamed_value(numeric: list[int], headings: Row, roles: Roles, options: Opt
     """The one column of numbers that is left says how likely a move is. With none, rows count."""
     others = [i for i in numeric if hint(headings[i]) not in ("reward", "duration")]
     if len(numeric) == 1 and not others and options.normalize:
-        raise _doubt(headings[numeric[0]], "weight", "reward")
+        heading = headings[numeric[0]]
+        raise _doubt(heading, "weight", *["duration"] * (hint(heading) == "duration"), "reward")
     if len(others) == 1:
         return {others[0]: "probability"}
     plain = not numeric and "duration" not in roles.values()
@@ -238,6 +239,25 @@ def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -
                 ) from None
             edges.unusable[name] = f"the column {show(name)} is no reward: {error}"
             roles[i] = roles[i] if hinted else "ignore"
+
+
+def _require_no_unnamed_duration(edges: Edges, rows: EdgeRows, options: Options) -> None:
+    """Doubts a column that is headed like a time, unless there are durations or it is all 1."""
+    for i, cells in rows.others.items() if "duration" not in edges.columns else ():
+        heading = rows.headings[i]
+        if hint(heading) != "duration" or options.role(heading):
+            continue
+        if heading in edges.columns and (edges.columns[heading].floats != 1).any():
+            raise _doubt(heading, "duration", "reward")
+        if (
+            heading in edges.unusable
+            and rows.value is not None
+            and any(map(_SPAN.fullmatch, cells[:HEAD]))
+        ):
+            raise Doubt(
+                f"{edges.unusable[heading]}; if it is how long a move takes, write plain numbers",
+                Reading(_AS["ignore"], {"roles": {heading: "ignore"}}, natural=False),
+            )
 
 
 def _add_actions(

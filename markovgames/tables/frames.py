@@ -17,6 +17,7 @@ from markovgames.tables import matrix_table
 from markovgames.tables.blocks import Block, block_of
 from markovgames.tables.cells import is_number
 from markovgames.tables.edge_header import named_header, unnamed_header
+from markovgames.tables.headings import is_corner
 from markovgames.tables.labels import matched
 from markovgames.tables.layouts import Outline, layout_reading
 from markovgames.tables.lines import table_lines
@@ -151,6 +152,8 @@ def from_frame(frame: Any, cells: Array, options: Options) -> Matrix:
     name = getattr(given_index, "name", None)
     if index == list(range(len(index))) and name is None and cells.size:
         numbered = header == list(range(len(header)))
+        if cells.dtype.kind == "f" and len(index) == len(header) > 20 and _are_states(header):
+            return replace(Matrix.of_cells(cells, _Cells(cells, None, None).place), columns=header)
         if not _index_names_states(index, header, cells):
             return from_cells(cells, options, None if numbered else header)
     # Empty rows and a row of units have neither a label nor a number.
@@ -174,6 +177,11 @@ def from_frame(frame: Any, cells: Array, options: Options) -> Matrix:
             "all in states=" + f"; {_NO_HEADER}" * numeric
         )
     return matrix_table.read(sheet, block, options)
+
+
+def _are_states(header: list[State]) -> bool:
+    """Whether every heading of a large square is a state, which spares a look at each cell."""
+    return all(map(_is_word, header)) and not is_corner(header[0]) and "%" not in header[0]
 
 
 def _index_names_states(index: list[State], header: list[State], cells: Array) -> bool:

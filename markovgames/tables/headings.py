@@ -19,10 +19,11 @@ _WORDS = {
 # Headings that suggest a role, though a column of numbers under one may as well be a reward.
 _HINTS = {
     "action": "act decision move option control strategy policy alternative choices aktion",
-    "done": "done terminated terminal terminates termination",
+    "done": "done dones terminated terminal terminates termination",
     "ending": "end ends ended final finished finish over absorbing absorbed stop last gameover",
     "duration": "time times duration durations dauer zeit durée temps delay wait waiting elapsed "
-    "dwell dt latency sojourn ms sec secs seconds mins minutes hrs hours days weeks months years",
+    "dwell dt latency sojourn t dur ms sec secs seconds min mins minute minutes "
+    "hrs hour hours days weeks months years turns steps",
     "reward": "reward rewards cost costs gain profit payoff points score price amount revenue",
 }
 _TIME_UNIT = re.compile(

@@ -14,7 +14,8 @@ from markovgames.tables.options import Options
 from markovgames.tables.readings import Doubt, Reading
 
 _NO_STATE = re.compile(  # headings of what tables of counts often have beside their states
-    r"n|#|(n|no|num|number)[ _.].+|obs(ervations)?|counts?|(sample )?size|cases|year|id|unnamed: 0",
+    r"n|#|(n|no|num|number)[ _.].+|obs(ervations)?|(row )?counts?|(sample )?size|cases|year|id"
+    r"|unnamed: 0|total .+|.*gesamt.*",
     re.IGNORECASE,
 )
 

@@ -35,10 +35,10 @@ _DAYS = (
 )
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _MONTHS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y.%m", "%m/%y", "%y/%m", "%b-%y")
-_YEARLESS = ("%m/%d", "%d/%m", "%d.%m.")
+_YEARLESS = ("%m/%d", "%d/%m", "%d.%m.", "%d.%m")
 _PACKED = {6: ("%m%Y",), 8: ("%d%m%Y", "%m%d%Y")}  # by the number of digits
 _PERIOD = re.compile(r"(?:(\d{4})(?=\D))?([^\d.,]\D*)(\d{1,9})(?:\D(\d{4}))?")  # 2024Q1, wave 2
-_TWO_PARTS = re.compile(r"(\d{1,9})[./](\d{1,9})")
+_TWO_PARTS = re.compile(r"(\d{1,9})[.,/](\d{1,9})")
 _MEANINGS = {"number": "they are numbers", "file": "the rows are in order of time"}
 _EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)  # no zone means UTC
 
@@ -64,9 +64,11 @@ def readings(table: Observations, column: int, ids: Indices) -> dict[str, Array]
     """For each form that all the times have, the rows' ranks. No two give the same ranks."""
     cells = table.column(column)
     found: dict[str, Array] = {}
-    natural, odd = _forms(cells[0])
+    natural, odd = _forms(cells)
+    yearless = False
     for form in (*natural, *odd):
         ranks = _ranks(table, column, form)
+        yearless |= ranks is not None and form in _YEARLESS
         if ranks is None or any(np.array_equal(ranks, each) for each in found.values()):
             continue
         in_order = any(runs_forwards(each, ids) for each in found.values())
@@ -80,7 +82,7 @@ def readings(table: Observations, column: int, ids: Indices) -> dict[str, Array]
             "date, or is written unlike the others; write dates as 2024-01-31, give their form as "
             f"{option('times', '%d %B %Y')} or, if the rows are in order, {option('times', 'file')}"
         )
-    if set(found) & set(_YEARLESS) and not any(runs_forwards(e, ids) for e in found.values()):
+    if yearless and not any(runs_forwards(e, ids) for e in found.values()):
         found["file"] = np.arange(len(cells))  # the year may have turned
     return found
 
@@ -90,13 +92,24 @@ def runs_forwards(ranks: Array, ids: Indices) -> bool:
     return not ((np.diff(ids[order]) == 0) & (np.diff(ranks[order]) < 0)).any()
 
 
-def _forms(example: str) -> tuple[list[str], list[str]]:
-    """The natural forms of a time like this one, and the odd ones."""
+def _forms(cells: list[str]) -> tuple[list[str], list[str]]:
+    """The natural forms of times like these, and the odd ones."""
+    example, odd = cells[0], []
     if example.isdecimal():
         return ["number", *(e for e in _PACKED.get(len(example), ()) if _fits(e, example))], []
     patterns = [(day + clock).strip() for day in _DAYS for clock in _CLOCKS if day + clock]
-    natural = ["number"] * ("/" not in example) + ["iso", *patterns, *_MONTHS, *_YEARLESS, "period"]
-    odd = ["number", "major.minor", "minor.major"] if _TWO_PARTS.fullmatch(example) else []
+    natural = ["number"] * ("/" not in example) + [
+        "iso",
+        *patterns,
+        *_MONTHS,
+        "period",
+        "year.week",
+    ]
+    natural += [form for form in _YEARLESS if "." not in form or example.endswith(".")]
+    if match := _TWO_PARTS.fullmatch(example):
+        odd = ["number"] * (int(match[2]) <= 16) + ["major.minor", "minor.major"]
+        if any(cell[:1] == "0" and cell[1:2].isdigit() for cell in cells):  # no number, then
+            natural += ["%d.%m", "%m.%y"]
     return [form for form in natural if _fits(form, example)], odd
 
 
@@ -131,8 +144,8 @@ def _parser(form: str, example: str) -> Callable[[str], float]:
     """It raises ValueError for a time of another form."""
     if form == "period":
         return partial(_period, _parts(_PERIOD, example)[1])
-    if form in ("major.minor", "minor.major"):
-        return partial(_two_parts, form == "minor.major")
+    if form in ("major.minor", "minor.major", "year.week"):
+        return partial(_two_parts, form)
     return partial(_seconds, form)
 
 
@@ -162,6 +175,8 @@ def _period(word: str, text: str) -> int:
     return int(year or year_after or 0) * 10**9 + int(number)
 
 
-def _two_parts(minor_first: bool, text: str) -> int:
-    major, minor = _parts(_TWO_PARTS, text)[:: -1 if minor_first else 1]
-    return int(major) * 10**9 + int(minor)
+def _two_parts(form: str, text: str) -> int:
+    major, minor = map(int, _parts(_TWO_PARTS, text)[:: -1 if form == "minor.major" else 1])
+    if form == "year.week" and not (1900 <= major <= 2100 and 1 <= minor <= 53):
+        raise ValueError(text)
+    return major * 10**9 + minor

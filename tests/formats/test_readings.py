@@ -65,6 +65,8 @@ def log(*times):
         ("8,1,1\n1,8,1\n0,0,10\n", COUNTS, 0, 10),
         ("from,to,p\nIdle,Idle,.5\nIDLE,Done,.5\n", {}, "Idle", 2),
         ("state,next_state,p,a,b,c,terminated\ns,s,.5,0,0,0,1\ns,s,.5,0,0,1,0\n", {}, "s", 2),
+        ("from,to,p,steps\na,b,1,1\n", {}, "a", 1),
+        ('[{"from": "a", "to": "a", "p": 1, "gain": 2, "done": true}]', {}, "a", 1),
         ("from,to,rate\na,a,.5\na,b,.5\n", {}, "a", 2),
         ("from,to,p\nAa,AA,.25\nAa,Aa,.5\nAa,aa,.25\n", {}, "Aa", 2),
         ("from,to,p\nStage II,Stage III,1\n", {}, "Stage II", 1),
@@ -85,6 +87,9 @@ DOUBTS = [
     ("id,state,week\n1,new,1.9\n1,late,1.10\n1,gone,1.11\n", LOG, "new", {0, 2}),
     ("id,state,day\n1,new,12/20\n1,late,12/27\n1,gone,1/3\n", LOG, "new", {1, 2}),
     ("id,state,day\n1,new,31122023\n1,gone,01012024\n", LOG, "new", {0, 1}),
+    (log("28.10", "03.11", "30.11", "01.12"), LOG, "new", {1, 2, 3}),
+    (log("2024.8", "2024.9", "2024.30", "2024.52"), LOG, "new", {1, 3}),
+    ("id,state,day\n1,new,28.12\n1,gone,03.01\n", LOG, "new", {0, 1}),
     ("log_newest_first.csv", LOG, "new", {F(5, 2), 3}),
     ("id,state,day\n1,b,2\n1,a,2\n2,b,1\n2,a,1\n", LOG, "a", {0, 1}),
     ("id,state,moment\n1,b,2\n1,a,1\n", LOG, "a", {0, 1}),
@@ -182,6 +187,7 @@ def test_a_column_of_actions_under_any_heading(read, heading):
     [
         ("mixed_encodings.csv", {}, "line 2 is in UTF-8, but other lines are not"),
         ("from,action,to,p\na,x,b,\na,y,b,1\na,z,b,1\n", {}, "line 2.*this action of state 'a'"),
+        ("from,to,p,time\na,b,1,30 min\n", {}, "write plain numbers.*--role time=ignore"),
         ("user,page,time\n", LOG, "a header, but no rows"),
         ("Visits\nid,status,date\n", LOG, "a header, but no rows"),
         ("time_column.csv", {"roles": {"time": "duration", "tmie": "reward"}}, "unknown column"),
@@ -206,6 +212,11 @@ def test_a_frame_is_read_as_its_file_is(index):
     assert time(mg.Chain.from_matrix(counts.drop(columns="N"), normalize=True), "trial") == 8
     states = ["trial", "member", "left", "N"]
     assert time(mg.Chain.from_matrix(counts, states, normalize=True), "trial") == F(128, 77)
+
+
+def test_lines_added_to_utf_16_are_not_lost(read):
+    with pytest.raises(mg.MarkovGamesError, match="line 3 is in UTF-8"):
+        read("from,to,p\nh,a,1\n".encode("utf-16") + b"a,b,1\n")
 
 
 def test_an_array_is_never_taken_for_moves():
