@@ -5,6 +5,7 @@ import marshal
 import math
 import operator
 import re
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -13,6 +14,7 @@ from markovgames.dice import notation, pools
 from markovgames.dice.arguments import read_count, read_keep, read_weight
 from markovgames.dice.branches import Branch, LaterRoll, Outcome, is_step
 from markovgames.dice.distribution import Distribution
+from markovgames.dice.equality import refuse_as_condition
 from markovgames.dice.pools import MAX_DEPTH, MAX_DICE, MAX_OUTCOMES, Meter, Weights
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import spell, whole_number
@@ -102,6 +104,11 @@ class Die(Distribution):
         pairs = list(islice(given, MAX_OUTCOMES + 1))
         pools.require_size(len(pairs))
         shares = [read_weight(face, weight) for face, weight in pairs]
+        if getattr(faces, "title", None) == "probability" and sum(shares) < 1 - 1e-9:
+            raise MarkovGamesError(  # an answer of ours, whose chances are not relative
+                f"these chances add up to {float(sum(shares)):.6g}, as the game may never end; "
+                "Die(dict(chances)) is the die given that it does"
+            )
         common = math.lcm(*{share.denominator for share in shares})
         possible = [(f, int(share * common)) for (f, _), share in zip(pairs, shares) if share]
         if not possible:
@@ -384,6 +391,7 @@ class _Equality(Die):
     truth: bool
 
     def __bool__(self) -> bool:
+        refuse_as_condition(sys._getframe(1))
         return self.truth
 
 

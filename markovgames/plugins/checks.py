@@ -12,15 +12,16 @@ import numpy as np
 from markovgames.arrays import Array, csr
 from markovgames.chains.chain import Chain
 from markovgames.chains.determinism import require_same
-from markovgames.chains.models import as_chain, default_start, is_rules
-from markovgames.dice import Die
+from markovgames.chains.models import Model, as_chain, default_start, is_rules
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError, show
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import make
+from markovgames.plugins.sampling import part_to_check
 from markovgames.questions.own_solvers import NotCovered, declared_target, run_own
 from markovgames.questions.play.objective import default_objective
 from markovgames.questions.table import QUESTIONS
+from markovgames.rules.blame import holds_a_die
 from markovgames.rules.game import Game, OwnSolver, own_solvers
 from markovgames.rules.side_effects import NondeterminismError
 from markovgames.solvers.graph.structure import ENDLESS, LEAVES, analyse, distances
@@ -60,37 +61,46 @@ def check_game(game: object, /, *, allow_traps: bool = False) -> list[Finding]:
     return found
 
 
-def findings(model: Any, allow_traps: bool = False) -> Iterator[Finding]:
+def findings(model: Model, allow_traps: bool = False) -> Iterator[Finding]:
     """Each check in turn. Rules that fail or waver end the checks, as nothing later holds."""
     try:
-        if is_rules(model):
-            start, again = default_start(model), default_start(model)
-            if isinstance(start, Hashable) and start != again:
-                raise NondeterminismError(start, f"start, and then in {show(again)}")
-            as_chain(model, trace=False, expand=1)  # random rules could fill the memory
-        chain = as_chain(model)
-        yield Finding("states", "ok", f"{len(chain):,}, all hashable{_unrolled(chain)}")
+        part = _first_look(model) if isinstance(model, Game) and is_rules(model) else None
+        chain = part or as_chain(model)
+        scope = " in the steps of a sample from all stages of play" if part else ""
+        yield Finding("states", "ok", f"{len(chain):,}{scope}, all hashable{_unrolled(chain)}")
         yield Finding("probabilities", "ok", f"{len(chain.indices):,} moves; every step sums to 1")
         if isinstance(model, Game):
-            require_same(chain, as_chain(model))
+            if not part:
+                require_same(chain, as_chain(model))
             yield Finding("determinism", "ok", "the rules give the same moves each time")
     except MarkovGamesError as error:
         check = "determinism" if isinstance(error, NondeterminismError) else "rules"
         yield Finding(check, "FAILED", str(error))
         return
-    yield _traps(chain, allow_traps)
+    traps, too_large = _traps(chain, allow_traps), "with its subgames the game is too large"
+    yield Finding("traps", "skipped", too_large) if part and traps.status == "ok" else traps
     for own in own_solvers(type(model)) if isinstance(model, Game) else ():
         name = f"solver {own.name}"
         try:
-            yield Finding(name, *_agreement(model, chain, own))
+            yield Finding(
+                name, *(("skipped", too_large) if part else _agreement(model, chain, own))
+            )
         except MarkovGamesError as error:
             yield Finding(name, "FAILED", str(error))
 
 
+def _first_look(game: Game) -> Chain | None:
+    """Catch random rules before they fill the memory. Returns a part, if that must do."""
+    start, again = default_start(game), default_start(game)
+    if isinstance(start, Hashable) and start != again:
+        raise NondeterminismError(start, f"start, and then in {show(again)}")
+    as_chain(game, trace=False, expand=1)
+    return part_to_check(game)
+
+
 def _unrolled(chain: Chain) -> str:
-    """A state may hold a die on purpose, but more often it was meant to be rolled."""
     for state in chain.states[:1000]:
-        if any(isinstance(part, Die) for part in (state if isinstance(state, tuple) else [state])):
+        if holds_a_die(state):
             return f"; {show(state, 60)} holds a die, which is not rolled there"
     return ""
 

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
+from markovgames.dice import Die
 from markovgames.errors import LimitError, MarkovGamesError, printable, show
 
 _OURS = Path(__file__).resolve().parents[1]
@@ -23,7 +24,17 @@ def blame(error: BaseException, doing: str) -> MarkovGamesError:
 
 
 def failure_in(state: object, error: BaseException) -> MarkovGamesError:
-    return blame(error, f"the rules failed in state {show(state)}")
+    unrolled = (
+        ""
+        if not holds_a_die(state)
+        else (", which holds a die: only die.map(lambda roll: ...) rolls one within a move")
+    )
+    return blame(error, f"the rules failed in state {show(state)}{unrolled}")
+
+
+def holds_a_die(state: object) -> bool:
+    """A state may hold a die on purpose, but more often it was meant to be rolled."""
+    return any(isinstance(part, Die) for part in (state if isinstance(state, tuple) else [state]))
 
 
 def users_frame(error: BaseException) -> traceback.FrameSummary | None:

@@ -7,9 +7,12 @@ import pytest
 
 import markovgames as mg
 from markovgames import After
+from markovgames.chains import plain
 from markovgames.chains.models import as_chain
+from markovgames.plugins import sampling
 from markovgames.rules.game_reader import GameReader
 from markovgames.rules.steps import BOTH
+from markovgames.testing import CheckError, check_game
 from rule_games import rules
 
 
@@ -174,3 +177,22 @@ def test_a_game_names_its_unit_of_time():
     assert mg.explore(game).time_unit == "turn"
     type(game).time_unit = "roll"
     assert mg.explore(game).time_unit == "roll"
+
+
+def test_check_takes_subgames_and_simultaneous_steps(monkeypatch):
+    def statuses(game):
+        return [finding.status for finding in check_game(game)]
+
+    def turns(late):
+        turn = mg.subgame(Push())
+        return rules(lambda n: turn.map(lambda _: late if n == 39 else n + 1), lambda n: n == 40)
+
+    assert statuses(once(mg.Simultaneous({("a", "x"): 1, ("a", "y"): 2}))) == ["ok"] * 4
+    assert statuses(turns(40)) == ["ok"] * 4
+    with pytest.raises(CheckError, match="can never end"):
+        check_game(once(mg.subgame(rules(lambda n: n))))
+    monkeypatch.setattr(sampling, "MOST_MOVES", 20)
+    monkeypatch.setattr(plain, "BATCH_MOVES", 20)
+    assert statuses(turns(40)) == ["ok"] * 3 + ["skipped"]
+    with pytest.raises(CheckError, match=r"After\(39, .* sum to 0.5"):
+        check_game(turns({40: 0.5}))
