@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from markovgames import progress
-from markovgames.arrays import Array
 from markovgames.processes import cores
 
 if TYPE_CHECKING:
@@ -35,24 +34,6 @@ def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> l
     finally:
         over.set()
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-@contextlib.contextmanager
-def clearing(*arrays: Array) -> Iterator[None]:
-    """Fill the arrays with zeros on a second core, if there is one, while the block runs.
-
-    The system hands out memory when it is first written to, which in a virtual machine can take
-    as long as the work that fills it. This spares a later block that wait.
-    """
-    if not any(map(len, arrays)) or cores() == 1:
-        yield
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as other:
-        for array in arrays:
-            other.submit(array.fill, 0)
-        yield
 
 
 _lock = threading.Lock()

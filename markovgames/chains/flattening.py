@@ -9,7 +9,7 @@ from markovgames.arrays import Array, Indices, csr, threads
 from markovgames.chains.chain import Chain
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.payoffs import payoffs
-from markovgames.chains.pieces import _breadth_first as breadth_first
+from markovgames.chains.pieces import breadth_first
 from markovgames.chains.rows import Rows, build_chain, require_few_moves
 from markovgames.chains.validation import validated
 from markovgames.numbers.column import Numbers

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, csr, objects
+from markovgames.arrays import Indices, Mask, Vector, csr, objects
 from markovgames.arrays.kernels import Kernel
 from markovgames.chains.chain import Chain
 from markovgames.chains.choices import CHANCE, Choices
@@ -56,11 +56,11 @@ class Pieces:
         columns = self._columns()
         weights = columns.pop("probability")
 
-        order = np.arange(size, dtype=csr.INDEX)
+        order: Indices = np.arange(size, dtype=csr.INDEX)
         row_order: Indices | slice = slice(None)
         rows = Rows(indptr)
         if is_after.any():
-            order = _breadth_first(indptr[first], targets, weights.floats <= 0, roots[:starts])
+            order = breadth_first(indptr[first], targets, weights.floats <= 0, roots[:starts])
             order = np.concatenate([order[order < self.nodes], order[order >= self.nodes]])
             numbers = np.zeros(size, csr.INDEX)
             numbers[order] = np.arange(len(order))
@@ -107,13 +107,13 @@ def _join(parts: list[Numbers]) -> Numbers:
     return Numbers(floats, np.concatenate(codes), exact.table)
 
 
-def _first_copies(states: Sequence[State], starts: Indices) -> Indices:
+def _first_copies(states: Vector, starts: Indices) -> Indices:
     """By node, the one that stands for it. A start in the middle of a step may come up again."""
     first = {states[start]: start for start in starts.tolist()}
     return np.array([first.setdefault(state, node) for node, state in enumerate(states)], csr.INDEX)
 
 
-def _breadth_first(indptr: Indices, targets: Indices, barred: Mask, starts: Indices) -> Indices:
+def breadth_first(indptr: Indices, targets: Indices, barred: Mask, starts: Indices) -> Indices:
     """The nodes that can be reached without the barred moves, the nearest to the starts first."""
     order, seen = np.empty(len(indptr) - 1, csr.INDEX), np.zeros(len(indptr) - 1, bool)
     order[: len(starts)], seen[starts] = starts, True

@@ -72,7 +72,7 @@ class PlainExplorer:
 
     def run(self, progress: Progress, pause: Callable[[], bool] | None = None) -> None:
         """Explore to the end, or until `pause`, which is asked after each batch, says so."""
-        with closing(Sharing(self.game, self.stop, self._seats)) as sharing:
+        with closing(Sharing(self.game, self.stop, self._seats, pause is not None)) as sharing:
             while not self.finished:
                 try:
                     piece = sharing.next_piece(self.states, self.own_done, self.moves)

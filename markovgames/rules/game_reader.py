@@ -8,6 +8,7 @@ from markovgames.rules.game import Game
 from markovgames.rules.reader import (
     InSubgame,
     Level,
+    Playing,
     Rest,
     as_move,
     entered,
@@ -70,7 +71,7 @@ class GameReader:
             step = entered(outer, step)
         if isinstance(step, Subgame):
             rest = GameReader(step.game).step(inner.roll) if type(inner.roll) is After else None
-            self._steps[inner] = InSubgame(step, rest)
+            self._steps[inner] = InSubgame(Playing(outer, step), rest)
         else:
             rests = read_level(outer, step, self.seats).rests
             self._steps.update((rest.state, rest.step) for rest in rests)

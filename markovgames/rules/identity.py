@@ -4,6 +4,7 @@ Traced rules, and rules that ran in another process, give copies. To these `weat
 false where it was true of the original.
 """
 
+import builtins
 import dis
 import enum
 import inspect
@@ -123,5 +124,4 @@ class _Operands:
         return any(member is self._function for each in members for member in each)
 
     def _global(self, name: str) -> object:
-        builtins = self._function.__builtins__
-        return self._function.__globals__.get(name, builtins.get(name, _UNKNOWN))
+        return self._function.__globals__.get(name, vars(builtins).get(name, _UNKNOWN))

@@ -19,7 +19,7 @@ from markovgames.dice import Die, is_foreign_die
 from markovgames.dice.branches import Branch, Step, is_step
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers.reading import nearest_float
-from markovgames.rules.states import After, State, is_hashable
+from markovgames.rules.states import After, State, is_hashable, unhashable_state
 from markovgames.rules.steps import BOTH, CHANCE, MAX_SEAT, Choice, Move, Simultaneous
 from markovgames.rules.subgames import Subgame
 
@@ -32,15 +32,18 @@ _EXPECTED = (
 )
 _NO_ACTION = (None,)
 _OWN_LEVEL = (Choice, Simultaneous, Subgame)  # steps that cannot be a row of another
-_COMMON_STATES = (tuple, int, str)
 _PAIRS = (tuple, list)
 _WHOLE = (int, np.integer)
 _state_types: set[type] = {int, str, tuple}  # grows: types whose values are never steps
+_bare_types: set[type] = {int, str}  # and those of them that cannot be outcomes either
 
 
 @dataclass(slots=True, eq=False)
 class Rest:
-    """What is left of a step, and the state in which it goes on."""
+    """What is left of a step, and the state in which it goes on.
+
+    All the moves of one step that lead to the same state have the same `Rest`.
+    """
 
     state: After
     step: object
@@ -48,12 +51,12 @@ class Rest:
 
 @dataclass(slots=True, eq=False)
 class InSubgame(Step):
-    """The step of `After(state, inner)` in a subgame. Many moves may lead to one such state.
+    """The step of `After(state, inner)` in a subgame.
 
     `step` is what is left of the subgame's own step if `inner` is an `After`, and else None.
     """
 
-    subgame: Subgame
+    playing: "Playing"
     step: object = None
 
 
@@ -75,18 +78,19 @@ def read_level(state: State, step: object, seats: int = 2) -> Level:
     if type(step) is InSubgame:
         step = entered(state, step)
         if type(step) is InSubgame:
-            return _subgame_level(state, step, seats)
+            return step.playing.level(state.roll, step.step, seats)
     rests: list[Rest] = []
     if not isinstance(step, _OWN_LEVEL):
         return Level(CHANCE, _NO_ACTION, [_row(state, step, rests)], rests)
     if isinstance(step, Subgame):
-        start = read_level(None, step.opening())
-        return _seen_from_outside(state, step, start, seats)
+        return Playing(state, step).level(None, step.opening(), seats)
     player, actions = decision_of(step)
     rows: list[list[Outcome]] = []
     for action, outcomes in actions.items():
         if type(outcomes) is Move and type(outcomes.state) in _state_types:
             rows.append([outcomes])
+        elif type(outcomes) in _bare_types:
+            rows.append([(outcomes, 1)])
         elif isinstance(outcomes, _OWN_LEVEL):
             rests.append(Rest(After(state, action), outcomes))
             rows.append([Move(rests[-1], 1, 0)])
@@ -134,15 +138,17 @@ def outcomes_of(step: object) -> list[Outcome]:
         return list(step.items())
     if isinstance(step, Move):
         return [step]
-    if type(step) in _COMMON_STATES and is_bare_state(step):
+    if type(step) in _bare_types or (type(step) is tuple and is_bare_state(step)):
         return [(step, 1)]
     if isinstance(step, Die):
         return list(zip(step.outcomes, step.probabilities))
     if is_foreign_die(step):
-        return outcomes_of(Die(step))
+        return outcomes_of(Die(step))  # type: ignore[arg-type]
     if isinstance(step, Mapping):
         return list(step.items())
     if is_bare_state(step):
+        if type(step) is not frozenset and not goes_on(step):
+            _bare_types.add(type(step))
         return [(step, 1)]
     if not isinstance(step, Iterable):
         raise MarkovGamesError(f"expected {_EXPECTED}, but got {show(step)}")
@@ -209,7 +215,7 @@ def _nested_row(state: State, outcomes: list[Outcome], rests: list[Rest]) -> lis
         elif isinstance(outcome, _PAIRS) and len(outcome) == 2:
             target, chance = outcome
             if type(target) is Branch:
-                target, rolls = target.step, target.rolls
+                rolls, target = target.rolls, target.step
             move = (
                 Move(target, chance, 0) if type(target) is Choice else weighted_move(target, chance)
             )
@@ -273,40 +279,66 @@ def as_move(outcome: Outcome) -> Move:
 def entered(state: After, inside: InSubgame) -> object:
     """The step of a state in a subgame, now with the subgame's own step filled in or, at one of
     its endings, what follows in the outer game."""
-    subgame, inner = inside.subgame, state.roll
+    subgame, inner = inside.playing.subgame, state.roll
     if inside.step is not None:
         return inside
     if subgame.game.is_over(inner):
         return subgame.following(inner)
     if (step := subgame.game.step(inner)) is None:
         raise MarkovGamesError(f"expected {_EXPECTED}, but got None")
-    return InSubgame(subgame, step)
+    return InSubgame(inside.playing, step)
 
 
-def _subgame_level(state: After, inside: InSubgame, seats: int) -> Level:
-    try:
-        inner = read_level(state.roll, inside.step)
-    except RecursionError:
-        raise LimitError("subgames nest without end") from None
-    return _seen_from_outside(state.state, inside.subgame, inner, seats)
+class Playing:
+    """A subgame as it is played in one state of the outer game."""
 
+    def __init__(self, state: State, subgame: Subgame) -> None:
+        self.state, self.subgame = state, subgame
+        self._rests: dict[State, Rest] = {}  # by the target of an inner move
+        self._rows: dict[int, tuple[Die, list[Outcome], list[Rest]]] = {}  # by the id of a die
 
-def _seen_from_outside(state: State, subgame: Subgame, inner: Level, seats: int) -> Level:
-    """A level of the subgame that is played in `state`, as one of the outer game."""
-    rests: list[Rest] = []
+    def level(self, inner: State, step: object, seats: int) -> Level:
+        """A level of the subgame as one of the outer game."""
+        try:
+            level = read_level(inner, step)
+        except RecursionError:
+            raise LimitError("subgames nest without end") from None
+        rests: list[Rest] = []
+        is_flat_choice = type(step) is Choice and not level.rests
+        for number, row in enumerate(level.rows):
+            die = step.actions[level.actions[number]] if is_flat_choice else None  # type: ignore[attr-defined]
+            if id(die) in self._rows:  # as when the same dice are kept from different rolls
+                _, level.rows[number], reached = self._rows[id(die)]
+            else:
+                reached = []
+                level.rows[number] = [self._move(each, reached) for each in row]
+                if type(die) is Die:
+                    self._rows[id(die)] = die, level.rows[number], reached
+            rests += reached
+        return Level(*_seated(level, seat_of(self.subgame), seats), rests)
 
-    def outer(outcome: Outcome) -> Move:
-        move = as_move(outcome)
-        if type(move.state) is Rest:
-            rest = Rest(After(state, move.state.state), InSubgame(subgame, move.state.step))
+    def _move(self, outcome: Outcome, reached: list[Rest]) -> Move:
+        if isinstance(outcome, tuple):
+            move = Move(outcome[0], outcome[1], 0)
         else:
-            rest = Rest(After(state, move.state), InSubgame(subgame))
+            move = Move(outcome.state, outcome.probability, 0)
+            move.rewards = outcome.rewards
         if is_possible(move.probability):
-            rests.append(rest)
-        return Move(rest, move.probability, 0, **move.rewards)
+            move.state = self._rest_of(move.state)
+            reached.append(move.state)
+        return move
 
-    player, actions, rows = _seated(inner, seat_of(subgame), seats)
-    return Level(player, actions, [list(map(outer, row)) for row in rows], rests)
+    def _rest_of(self, target: State) -> Rest:
+        try:
+            rest = self._rests.get(target)
+        except TypeError:
+            raise unhashable_state("a subgame", target) from None
+        if rest is None:
+            inner, step = (target.state, target.step) if type(target) is Rest else (target, None)
+            rest = Rest(After(self.state, inner), InSubgame(self, step))
+            if step is None or type(step) is InSubgame:  # one move alone leads to any other
+                self._rests[target] = rest
+        return rest
 
 
 def _seated(

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from markovgames.arrays import Indices
+from markovgames.errors import MarkovGamesError, show
 
 State: TypeAlias = Any  # anything hashable
 
@@ -58,6 +59,13 @@ def is_hashable(state: State) -> bool:
     except TypeError:
         return False
     return True
+
+
+def unhashable_state(source: str, state: State) -> MarkovGamesError:
+    return MarkovGamesError(
+        f"{source} leads to {show(state)}, which is not hashable; "
+        "use tuples, frozensets or frozen dataclasses as states"
+    )
 
 
 class StateTable(Sequence[State]):

@@ -33,8 +33,9 @@ MOST_WORKERS = 6  # this process cannot number the states of more
 class Sharing:
     """Gives the pieces of a game's waiting states, in order, whenever workers have made them."""
 
-    def __init__(self, game: Game, stop: Stop, seats: int) -> None:
+    def __init__(self, game: Game, stop: Stop, seats: int, may_pause: bool) -> None:
         self._game, self._stop, self._seats = game, stop, seats
+        self._start_at = START_AT * (10 if may_pause else 1)  # a pause would waste the workers
         self.may_copy = False  # whether workers are used, or would be if there were cores
         self._workers: Workers | None = None
         self._due: float | None = None  # the number of moves at which to take the next step
@@ -44,7 +45,7 @@ class Sharing:
 
     def next_piece(self, states: Sequence[State], done: int, moves: int) -> Piece | None:
         """The piece of some states from `done` on, or None if the caller is to make it."""
-        self._due = moves + START_AT if self._due is None else self._due
+        self._due = moves + self._start_at if self._due is None else self._due
         if moves < self._due:
             return None
         per_move = done / moves

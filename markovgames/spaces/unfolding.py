@@ -17,7 +17,7 @@ from markovgames.rules.blame import failure_in
 from markovgames.rules.game import Game
 from markovgames.rules.game_reader import GameReader
 from markovgames.rules.reader import InSubgame, Level, Rest, read_level
-from markovgames.rules.states import After, State, is_hashable
+from markovgames.rules.states import After, State, is_hashable, unhashable_state
 from markovgames.rules.steps import CHANCE
 from markovgames.spaces import guards
 
@@ -78,7 +78,7 @@ class Batch:
         self._row_counts: list[int] = []
         self._actions: list[Hashable] = []
         self._row_ends: list[int] = [0]
-        self._rests: dict[Rest, int] = {}  # ~node
+        self._rests: dict[object, int] = {}  # ~node of each `Rest`
         # By move:
         self.targets: list[State] = []
         self.chances: list[object] = []
@@ -125,17 +125,13 @@ class Batch:
             self._row_ends.append(len(targets))
 
     def _add_rests(self, state: State, rests: list[Rest]) -> None:
-        """Outside subgames a step is a tree, so its states need not be looked up."""
         first, watch = len(self._nodes), guards.StepWatch(state)
-        in_subgames: dict[After, int] = {}
         for rest in rests:  # which grows
+            if rest in self._rests:
+                continue
             step, rest.step, node = rest.step, None, len(self._nodes)
-            if type(step) is InSubgame:
-                known = self._number_in_subgame(rest.state, in_subgames)
-                if known < node:
-                    self._rests[rest] = ~known
-                    continue
-            if node - first >= watch.due and (in_subgames or node - first > LARGE_STEP):
+            self._has_subgame |= type(step) is InSubgame
+            if node - first >= watch.due and (self._has_subgame or node - first > LARGE_STEP):
                 watch.check(node - first, rest.state)
             try:
                 level = read_level(rest.state, step, self._seats)
@@ -144,13 +140,6 @@ class Batch:
             self._rests[rest] = ~node
             self._add_node(rest.state, level)
             rests += level.rests
-
-    def _number_in_subgame(self, state: After, known: dict[After, int]) -> int:
-        self._has_subgame = True
-        try:
-            return known.setdefault(state, len(self._nodes))
-        except TypeError:
-            raise _unhashable("a subgame", state.roll) from None
 
     def piece(self) -> Piece:
         """Read the moves' numbers, and number the states that they lead to."""
@@ -167,7 +156,7 @@ class Batch:
             found = np.fromiter(map(numbers.__getitem__, targets), csr.INDEX, len(targets))
         except TypeError as error:
             move = next((i for i, each in enumerate(targets) if not is_hashable(each)), 0)
-            raise _unhashable(self._source(move), targets[move]) from error
+            raise unhashable_state(self._source(move), targets[move]) from error
         is_after = np.ones(len(self._nodes), bool)
         is_after[self._roots] = False
         return Piece(
@@ -212,10 +201,3 @@ class Batch:
         row = csr.row_of(np.array(self._row_ends), move)
         node = csr.row_of(csr.offsets(np.array(self._row_counts)), row)
         return f"state {show(self._nodes[node])}"
-
-
-def _unhashable(source: str, state: State) -> MarkovGamesError:
-    return MarkovGamesError(
-        f"{source} leads to {show(state)}, which is not hashable; "
-        "use tuples, frozensets or frozen dataclasses as states"
-    )
