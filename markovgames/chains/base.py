@@ -21,7 +21,7 @@ from markovgames.rules.states import ObjectStates, State
 from markovgames.spaces.exploration import Exploration
 
 
-class ReadOnlyDict(dict[Any, Any]):
+class ReadOnlyDict(dict[Hashable, object]):
     """A dict that cannot be changed and, unlike a mapping proxy, can be pickled."""
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
@@ -34,7 +34,7 @@ class ReadOnlyDict(dict[Any, Any]):
         return ReadOnlyDict, (dict(self),)
 
 
-def _frozen(value: object) -> Any:
+def _frozen(value: object) -> object:
     """A field of a chain, or an entry of one, in a form that cannot be changed."""
     if isinstance(value, np.ndarray):
         return read_only(value) if value.flags.writeable else value

@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
 
 from markovgames.budget import check_memory
 from markovgames.chains.chain import Chain
@@ -20,6 +20,7 @@ from markovgames.tables.options import Options
 from markovgames.tables.sheet import Listed
 
 Rows = list[list[object]]
+Entry = TypeVar("Entry")
 
 _MATRIX_KEYS = ("matrix", "data", "transitions", "p", "q", "transition_matrix", "rates")
 _LABEL_KEYS = ("columns", "states", "labels", "names")
@@ -47,11 +48,11 @@ def read(source: Source, options: Options) -> Chain:
     return node_link.read(data, options)
 
 
-def _is_rows(data: object) -> bool:
+def _is_rows(data: object) -> TypeGuard[Rows]:
     return isinstance(data, list) and bool(data) and all(isinstance(row, list) for row in data)
 
 
-def _is_records(data: object) -> bool:
+def _is_records(data: object) -> TypeGuard[list[dict[str, object]]]:
     return isinstance(data, list) and bool(data) and all(isinstance(row, dict) for row in data)
 
 
@@ -68,7 +69,7 @@ def _is_dict_of_dicts(data: object) -> bool:
     return not any(isinstance(entry, dict) for entry in rows[0].values())
 
 
-def _matrix_key(fields: dict[str, Any]) -> str | None:
+def _matrix_key(fields: dict[str, object]) -> str | None:
     """The field that holds a matrix, in an object that is no graph."""
     if "edges" in fields or "links" in fields:
         return None
@@ -118,7 +119,7 @@ def _from_dict(data: dict[str, dict[str, object] | None], options: Options) -> C
     return from_matrix(replace(matrix, columns=columns), options)
 
 
-def _composed(data: dict[str, Any]) -> dict[str, Any]:
+def _composed(data: dict[str, Entry]) -> dict[str, Entry]:
     """With one of the two ways in which Unicode stores an accent in every key."""
     if all(map(str.isascii, data)):
         return data
@@ -140,7 +141,7 @@ def _from_rows(rows: Rows, options: Options) -> Chain:
     return from_sheet(Listed(cells, options), options)
 
 
-def _from_observations(data: Any, options: Options) -> Chain:
+def _from_observations(data: object, options: Options) -> Chain:
     """Paths, in a list or by id, or a log: as records, or as pandas' `orient="split"`."""
     if _is_records(data):
         return _from_records(data, options)

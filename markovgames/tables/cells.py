@@ -15,6 +15,7 @@ from markovgames.tables.options import option
 
 NOT_FINITE = (*MISSING, "inf", "infinity")
 DASHES = ("-", "—")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 UNSAVED = "=..."  # stands for a formula that has no saved value
 _SHORT = 400  # a number of no more characters, if a float can hold it, is within every limit
 _PLAIN = b"0123456789.eE+-%\n"

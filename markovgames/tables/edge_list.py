@@ -1,46 +1,37 @@
 """Reading an edge list, which has a row for each move: what each of its columns means."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Reals
+from markovgames.arrays import Indices, Reals
 from markovgames.errors import MarkovGamesError, show
 from markovgames.tables import margins
-from markovgames.tables.cells import Column, is_number
+from markovgames.tables.cells import ISO_DATE, explain, is_number
 from markovgames.tables.edge_header import Header
 from markovgames.tables.edge_rows import EdgeRows
+from markovgames.tables.edge_values import (
+    Roles,
+    are_flags,
+    require_chances,
+    which_role,
+    with_other_columns,
+)
 from markovgames.tables.edges import Edges
 from markovgames.tables.headings import TOTALS, VALUES, hint, only, says_percent, words_of
-from markovgames.tables.matrix import CLOSE, distance_from, numbered
+from markovgames.tables.matrix import distance_from, numbered
 from markovgames.tables.names import (
     ERRORS,
     distinct_states,
-    numbered_states,
     require_no_error_value,
     state_name,
 )
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import Doubt, Reading
-from markovgames.tables.sheet import HEAD, Row, Sheet, in_percent
-from markovgames.tables.twins import as_one, folded, one_spelling
-
-Roles = dict[int, str]  # by column; one of `ROLES`, or "source", "target", "rate" or "flag"
+from markovgames.tables.sheet import Row, Sheet, in_percent
+from markovgames.tables.twins import one_spelling
 
 _RATE_WORDS = {"rate", "rates", "intensity", "lambda", "hazard"}
-_SPAN = re.compile(r"[\d.,]+ ?[a-z]*|\d+(:\d\d)+")  # as in 30 min and 0:30
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"}
-_FALSE = {"false", "f", "no", "n", "0", "0.0", "", "falsch", "faux"}
-_AS = {
-    "duration": "it is how long a move takes",
-    "reward": "it is a reward",
-    "weight": "it says how likely a move is",
-    "probability": "they are probabilities",
-    "action": "a player chooses it",
-    "done": "it marks the moves that end play",
-    "ignore": "it does not matter",
-}
 
 
 def read(sheet: Sheet, header: Header, options: Options) -> Edges:
@@ -61,21 +52,12 @@ def read(sheet: Sheet, header: Header, options: Options) -> Edges:
         edges.called = called_rates(heading, edges.totals, options)
     counted = options.normalize or edges.called == "weights"
     edges = _with_states_settled(edges, headings, counted, options)
-    _add_columns(edges, rows, numbers, roles)
-    if not options.rates:
-        _require_no_unnamed_duration(edges, rows, options)
-        _add_actions(edges, rows, numbers, roles, counted, options)
-    edges = _with_endings(edges, rows, numbers, roles)
+    edges = with_other_columns(edges, rows, numbers, roles, counted, options)
     options.account["layout"] = f"an edge list of {len(numbers):,} rows"
     if value is not None:
         roles[value] = "rate" if options.rates else "weight" if counted else "probability"
     options.describe_columns(headings, {i: role for i, role in roles.items() if role != "ignore"})
     return edges
-
-
-def _doubt(heading: str, *roles: str) -> Doubt:
-    readings = (Reading(_AS[role], {"roles": {heading: role}}) for role in roles)
-    return Doubt(f"the column {show(heading)} has more than one reading", *readings)
 
 
 def _roles(header: Header, headings: Row, options: Options) -> Roles:
@@ -91,16 +73,23 @@ def _roles(header: Header, headings: Row, options: Options) -> Roles:
     if not {"source", "target"} <= set(roles.values()):
         raise MarkovGamesError(f"name the source and the target with {option('columns')}")
     cells = {i: [e[i] for e in header.sample if e[i:] and e[i]] for i in given if i not in roles}
-    numeric = [i for i, each in cells.items() if 2 * sum(map(is_number, each)) > len(each)]
+    numeric = [i for i, each in cells.items() if 2 * sum(map(_means_a_number, each)) > len(each)]
     for i, each in cells.items():
         hinted = hint(headings[i])
-        if hinted in ("done", "ending") and each and {*map(str.casefold, each)} <= _TRUE | _FALSE:
+        if hinted in ("done", "ending") and are_flags(each):
             roles[i] = "flag"
         elif hinted == "action" and "action" not in roles.values():
-            roles[i] = "action"
+            may_be_value = i in numeric and len(words_of(headings[i])) > 1 and not header.value
+            roles |= {} if may_be_value else {i: "action"}  # as `move share` may be
     if set(roles.values()).isdisjoint(VALUES):
         roles |= _unnamed_value([i for i in numeric if i not in roles], headings, roles, options)
     return {i: roles.get(i, "reward") for i in given}
+
+
+def _means_a_number(cell: str) -> bool:
+    """Whether it is one, or what a slip or a spreadsheet made of one."""
+    damaged = cell[0].isdigit() or explain(cell) != "is not a number"
+    return is_number(cell) or (damaged and not ISO_DATE.match(cell))
 
 
 def _unnamed_value(numeric: list[int], headings: Row, roles: Roles, options: Options) -> Roles:
@@ -108,7 +97,7 @@ def _unnamed_value(numeric: list[int], headings: Row, roles: Roles, options: Opt
     others = [i for i in numeric if hint(headings[i]) not in ("reward", "duration")]
     if len(numeric) == 1 and not others and options.normalize:
         heading = headings[numeric[0]]
-        raise _doubt(heading, "weight", *["duration"] * (hint(heading) == "duration"), "reward")
+        raise which_role(heading, "weight", *["duration"] * (hint(heading) == "duration"), "reward")
     if len(others) == 1:
         return {others[0]: "probability"}
     plain = not numeric and "duration" not in roles.values()
@@ -135,7 +124,7 @@ def called_rates(heading: str, totals: Reals, options: Options) -> str:
     if distance_from(totals[totals > 0], 1) <= 1e-9:
         raise Doubt(
             f"the numbers under {show(heading)} sum to 1, so they may be read as probabilities",
-            Reading(_AS["probability"], {"roles": {heading: "probability"}}),
+            Reading("they are probabilities", {"roles": {heading: "probability"}}),
             Reading(as_rates, {"rates": True}),
         )
     return "rates"
@@ -158,7 +147,7 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
             )
     for name in sorted(ERRORS.intersection(states)):
         require_no_error_value(name, edges.place(int(np.argmax(ends == states.index(name))) // 2))
-    _require_chances(edges, rows, edges.sources, numbers)
+    require_chances(edges, rows, edges.sources, numbers)
     if header := rows.repeated_header:
         pairs = edges.sources.astype(np.int64) << 32 | edges.targets
         if (
@@ -170,19 +159,6 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
                 "add to those of the first, remove this row"
             )
     return edges
-
-
-def _require_chances(edges: Edges, rows: EdgeRows, owners: Indices, numbers: Indices) -> None:
-    """An empty cell is 0, unless nothing else is stated for the state or action that owns it."""
-    blanks = np.searchsorted(numbers, rows.blanks)
-    stated = owners[edges.weights.floats != 0] if rows.blanks else ()
-    for edge in blanks[~np.isin(owners[blanks], stated)][:1].tolist():
-        state = show(edges.states[edges.sources[edge]])
-        whose = f"state {state}" if owners is edges.sources else f"this action of state {state}"
-        raise MarkovGamesError(
-            f"{rows.where(numbers, rows.value)(edge)}: no move of {whose} has a probability; "
-            "write 0 if none can happen"
-        )
 
 
 def _with_states_settled(edges: Edges, headings: Row, counted: bool, options: Options) -> Edges:
@@ -213,140 +189,3 @@ def _require_no_total(edges: Edges) -> None:
                 raise margins.no_state(
                     f"{show(name)} is, for each state, the sum of the others", [name]
                 )
-
-
-def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -> None:
-    """Reads the durations and the rewards. A column that holds other things is set aside."""
-    for i, cells in rows.others.items():
-        # A column whose heading only hints at its role may turn out to be a reward after all.
-        hinted = roles[i] == "flag" or (roles[i] == "action" and hint(rows.headings[i]))
-        if roles[i] not in ("duration", "reward") and not hinted:
-            continue
-        name = "duration" if roles[i] == "duration" else rows.headings[i]
-        if name in edges.columns:
-            raise MarkovGamesError(f"two columns have the heading {show(name)}")
-        column = Column(rows.sheet.notation, blank="1" if name == "duration" else "0")
-        try:
-            column.extend(cells, rows.where(numbers, i))
-            edges.columns[name] = column.finish()
-        except MarkovGamesError as error:
-            if name == "duration":
-                raise
-            if name.casefold() == "type" and "Undirected" in cells:  # as Gephi has it
-                raise MarkovGamesError(
-                    "the column 'Type' calls edges undirected, but a row is a move one way; add a "
-                    f"row for each way back, and give {option('roles', {name: 'ignore'})}"
-                ) from None
-            edges.unusable[name] = f"the column {show(name)} is no reward: {error}"
-            roles[i] = roles[i] if hinted else "ignore"
-
-
-def _require_no_unnamed_duration(edges: Edges, rows: EdgeRows, options: Options) -> None:
-    """Doubts a column that is headed like a time, unless there are durations or it is all 1."""
-    for i, cells in rows.others.items() if "duration" not in edges.columns else ():
-        heading = rows.headings[i]
-        if hint(heading) != "duration" or options.role(heading):
-            continue
-        if heading in edges.columns and (edges.columns[heading].floats != 1).any():
-            raise _doubt(heading, "duration", "reward")
-        if (
-            heading in edges.unusable
-            and rows.value is not None
-            and any(map(_SPAN.fullmatch, cells[:HEAD]))
-        ):
-            raise Doubt(
-                f"{edges.unusable[heading]}; if it is how long a move takes, write plain numbers",
-                Reading(_AS["ignore"], {"roles": {heading: "ignore"}}, natural=False),
-            )
-
-
-def _add_actions(
-    edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles, counted: bool, options: Options
-) -> None:
-    """Actions are a player's choices, unless their rows sum to 1 together and so name outcomes."""
-    totals = edges.totals
-    unit = 100 if totals.max() > 1.5 and np.allclose(totals[totals > 1.5], 100) else 1
-    if not counted and totals.max() <= 1.5 * unit:
-        return
-    column = next((i for i, role in roles.items() if role == "action"), None)
-    if column is None:
-        for i, cells in rows.others.items():
-            if (
-                rows.value is not None
-                and roles[i] in ("ignore", "reward")
-                and not options.role(rows.headings[i])
-            ):
-                _doubt_action(edges, rows.headings[i], cells, counted)
-        return
-    codes, names = numbered_states(rows.others[column])
-    usual = {folded(name): name for name in names[::-1]}
-    twins = {name: usual[folded(name)] for name in names if name != usual[folded(name)]}
-    if counted and as_one(twins, options, "action"):
-        merged, names = numbered([twins.get(name, name) for name in names])
-        codes = merged[codes]
-    if len(names) > 1:
-        if any(heading.casefold() == "player" for heading in rows.headings):
-            raise MarkovGamesError(
-                "a table holds one player's choices; use JSON for a player column"
-            )
-        _require_chances(edges, rows, edges.sources.astype(np.int64) << 32 | codes, numbers)
-        edges.action, edges.action_names = codes, names
-        edges.columns.pop(rows.headings[column], None)
-
-
-def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool) -> None:
-    """Doubts a column that splits a state's rows into groups, each like a table of its own."""
-    is_text, weights = heading in edges.unusable, np.nan_to_num(edges.weights.floats)
-    are_counts = counted and bool((weights == np.floor(weights)).all())
-    if are_counts and not is_text:
-        return
-    codes, _ = numbered_states(cells)
-    _, groups = np.unique(edges.sources.astype(np.int64) << 32 | codes, return_inverse=True)
-    if groups.max() + 1 == np.count_nonzero(np.bincount(edges.sources)):
-        return
-    sums = np.bincount(groups, weights)
-    if not are_counts and min(distance_from(sums, 1), distance_from(sums, 100)) <= CLOSE:
-        raise Doubt(
-            f"the rows sum to 1 for each {show(heading)}, as if {codes.max() + 1} tables were "
-            "listed; keep only one",
-            Reading(_AS["action"], {"roles": {heading: "action"}}, is_text and not counted),
-            Reading("they are to be pooled", {"roles": {heading: "ignore"}}, natural=False),
-        )
-    pairs = edges.sources.astype(np.int64) << 32 | edges.targets
-    may_split = counted and is_text and groups.max() + 1 < len(groups)
-    if may_split and _distinct(groups << 32 | edges.targets) > _distinct(pairs):
-        raise _doubt(heading, "action", "ignore")
-
-
-def _distinct(keys: Indices) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(keys)))) + 1
-
-
-def _with_endings(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -> Edges:
-    """A column such as `done` marks the moves that end play, though their targets have moves."""
-    marked = [i for i, role in roles.items() if role in ("done", "flag")]
-    if not marked:
-        return edges
-    columns = {
-        name: edges.columns[name]
-        for name in edges.columns
-        if name not in [rows.headings[i] for i in marked]
-    }
-    done = np.any([_flags(rows, numbers, i) for i in marked], axis=0)
-    ended = replace(edges, columns=columns).ending_play(done)
-    matters = len(ended.states) > len(edges.states)
-    for i in marked:
-        other = "reward" if rows.headings[i] in edges.columns else "ignore"
-        if matters and roles[i] == "flag" and hint(rows.headings[i]) != "done":
-            raise _doubt(rows.headings[i], "done", other)
-        roles[i] = "done" if matters else other
-    return ended if matters else edges
-
-
-def _flags(rows: EdgeRows, numbers: Indices, column: int) -> Mask:
-    codes, cells = numbered(rows.others[column])
-    for code, cell in enumerate(cells):
-        if cell.casefold() not in _TRUE | _FALSE:
-            place = rows.where(numbers, column)(int(np.argmax(codes == code)))
-            raise MarkovGamesError(f"{place}: {show(cell, 40)} is neither true nor false")
-    return np.array([cell.casefold() in _TRUE for cell in cells])[codes]

@@ -1,10 +1,9 @@
 """Data frames, and lists with labels among their cells, as sheets."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from markovgames.tables.headings import is_corner
 from markovgames.tables.labels import matched
 from markovgames.tables.layouts import Outline, layout_reading
 from markovgames.tables.lines import table_lines
-from markovgames.tables.matrix import Matrix, is_missing
+from markovgames.tables.matrix import Frame, Matrix, is_missing
 from markovgames.tables.options import Options
 from markovgames.tables.readings import Doubt
 from markovgames.tables.sheet import HEAD, Line, Row, Sheet
@@ -145,9 +144,9 @@ def from_cells(cells: Array, options: Options, header: list[State] | None = None
     raise Doubt("the table leaves a doubt about which cells are labels", *readings)
 
 
-def from_frame(frame: Any, cells: Array, options: Options) -> Matrix:
+def from_frame(frame: Frame, cells: Array, options: Options) -> Matrix:
     """pandas numbers a side that was given no labels, and such numbers may be no labels."""
-    given_index = getattr(frame, "index", range(len(frame)))
+    given_index = getattr(frame, "index", range(len(cells)))
     index, header = list(given_index), _headings(frame, given_index)
     name = getattr(given_index, "name", None)
     if index == list(range(len(index))) and name is None and cells.size:
@@ -200,12 +199,12 @@ def _index_names_states(index: list[State], header: list[State], cells: Array) -
     return set(rows) <= set(columns) and all(map(str.isdecimal, columns))
 
 
-def _headings(frame: Any, index: object) -> list[State]:
+def _headings(frame: Frame, index: Iterable[State]) -> list[State]:
     """The labels of the columns, without the name of the values that `pivot` puts above them."""
     levels = getattr(frame.columns, "nlevels", 1), getattr(index, "nlevels", 1)
     if levels == (2, 1) and len({name for name, _ in frame.columns}) == 1:
         states = [state for _, state in frame.columns]
-        return list(frame.columns) if set(states).isdisjoint(frame.index) else states
+        return list(frame.columns) if set(states).isdisjoint(index) else states
     return list(frame.columns)
 
 

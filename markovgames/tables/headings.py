@@ -23,7 +23,7 @@ _HINTS = {
     "ending": "end ends ended final finished finish over absorbing absorbed stop last gameover",
     "duration": "time times duration durations dauer zeit durée temps delay wait waiting elapsed "
     "dwell dt latency sojourn t dur ms sec secs seconds min mins minute minutes "
-    "hrs hour hours days weeks months years turns steps",
+    "hrs hour hours days weeks months years turns",
     "reward": "reward rewards cost costs gain profit payoff points score price amount revenue",
 }
 _TIME_UNIT = re.compile(
@@ -101,8 +101,8 @@ def edge_columns(row: Sequence[str], named: Sequence[str] | None = None) -> dict
             source, target = map(plain.index, pair)
             if row[0] or target == source + 1:  # after an empty cell, it may head a matrix
                 roles["source"], roles["target"] = [source], [target]
-    if pair := generated(row):
-        roles["source"], roles["target"] = [row.index(pair[0])], [row.index(pair[1])]
+    if made_up := generated(row):
+        roles["source"], roles["target"] = ([row.index(heading)] for heading in made_up)
     return roles if "source" in roles and "target" in roles else {}
 
 

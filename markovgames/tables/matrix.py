@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TypeVar
+from typing import Protocol, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -126,7 +126,16 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
-def is_frame(table: object) -> bool:
+class Frame(Protocol):
+    """What is used of a data frame, which may be pandas' or Polars'."""
+
+    columns: Sequence[State]
+    dtypes: Iterable[object]
+
+    def to_numpy(self) -> Array: ...
+
+
+def is_frame(table: object) -> TypeGuard[Frame]:
     return hasattr(table, "columns") and hasattr(table, "to_numpy")
 
 

@@ -11,7 +11,7 @@ from typing import SupportsIndex
 from markovgames.arrays import Reals
 from markovgames.budget import check_memory
 from markovgames.errors import MarkovGamesError, unknown
-from markovgames.tables.cells import Column, is_number
+from markovgames.tables.cells import ISO_DATE, Column, is_number
 from markovgames.tables.headings import TOTALS, meaning, words_of
 from markovgames.tables.names import state_name
 from markovgames.tables.options import Options, option
@@ -42,7 +42,6 @@ DWELL = re.compile(
 )
 _UNIT = re.compile(r"[-%#]?|\([^\W\d][\w /:-]*\)|\[[^\W\d][\w /:-]*\]")
 UNOBSERVED = frozenset({"", "NA", "N/A", "<NA>", "NaN", "nan", "NULL"})
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 NAME_COLUMNS = (
     f"give the headings or numbers of a log's ID,STATE,TIME, or of the paths, "
     f"as {option('columns')}"

@@ -7,8 +7,8 @@ import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.errors import MarkovGamesError, show
-from markovgames.tables.cells import is_number
-from markovgames.tables.observations import ISO_DATE, NAME_COLUMNS, Observations, role_of
+from markovgames.tables.cells import ISO_DATE, is_number
+from markovgames.tables.observations import NAME_COLUMNS, Observations, role_of
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import AmbiguityError, Doubt, Reading
 from markovgames.tables.sheet import ARROW, HEAD, Row, used_width

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, islice
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from markovgames.tables.matrix import Matrix
 from markovgames.tables.names import KEEP, numbered_states
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import Doubt, Reading
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 Row = list[str]
 HEAD = 200  # rows that show how a table is laid out
@@ -179,7 +182,7 @@ class Delimited(Sheet):
         if declared := _DECLARED.match(text):
             delimiter, text = delimiter or declared[1].strip('"\n'), text[declared.end() - 1 :]
         text = _unbracketed(text)
-        guess = _guess_for_sequences if options.sequences else _guess_delimiter
+        guess = _commonest_separator if options.sequences else _guess_delimiter
         head = text[: 2**20].split("\n", options.skip + HEAD)[options.skip :][:HEAD]
         self._delimiter = delimiter or guess(head, options)
         options.account["separator"] = repr(self._delimiter)
@@ -238,7 +241,7 @@ def blocks(text: str, size: int = 2**18) -> Iterator[str]:
         start = end
 
 
-def _reader(text: str, delimiter: str, strict: bool) -> Any:
+def _reader(text: str, delimiter: str, strict: bool) -> "Reader":
     pieces = blocks(text)
     if delimiter == " ":
         pieces = (piece.replace("\t", " ").replace("\xa0", " ") for piece in pieces)
@@ -286,10 +289,10 @@ def _guess_delimiter(lines: list[str], options: Options) -> str:
             if headed or (digits and not scores[" "][0] and _separates(lines, other)):
                 return other
         best = "\t" if scores["\t"][0] or (scores["\t"][1] and _aligned(lines)) else best
-    return best if any(scores[best]) else ","
+    return best if any(scores[best]) else _commonest_separator(lines, options)
 
 
-def _guess_for_sequences(lines: list[str], options: Options) -> str:
+def _commonest_separator(lines: list[str], options: Options) -> str:
     """Such a table may have no numbers, so this is the separator that most lines have."""
     lines = [re.sub(r'"[^"]*"', "x", line).strip(" ") for line in lines if line.strip()]
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from markovgames.tables import frames
 from markovgames.tables.matrix import Matrix, as_numbers, is_frame, numbered
 from markovgames.tables.options import Options
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-def as_matrix(table: Any, what: str, options: Options) -> Matrix:
+
+def as_matrix(table: object, what: str, options: Options) -> Matrix:
     """A copy of a nested list, a dict of dicts, an array, a sparse matrix or a data frame.
 
     `what` names an entry in a message.
@@ -29,9 +32,10 @@ def as_matrix(table: Any, what: str, options: Options) -> Matrix:
         return f"the {what} of the move from state {source} to {target}"
 
     if sparse is not None and sparse.issparse(table):
-        indptr, indices, values = _sparse_entries(table)
+        entries = cast("csr_array", table)
+        indptr, indices, values = _sparse_entries(entries)
         numbers = as_numbers(values, lambda i: where(csr.row_of(indptr, i), int(indices[i])))
-        matrix = Matrix(indptr, indices, numbers, table.shape[1])
+        matrix = Matrix(indptr, indices, numbers, entries.shape[1])
     elif isinstance(table, Mapping):
         matrix, values = _from_mapping(table, what)
     elif is_frame(table):
@@ -50,7 +54,7 @@ def as_matrix(table: Any, what: str, options: Options) -> Matrix:
     return replace(matrix, tolerance=min(tolerance, 0.01))
 
 
-def _low_precision(table: Any, values: Array) -> float | None:
+def _low_precision(table: object, values: Array) -> float | None:
     """The machine epsilon of float16 or float32, if any column, row or entry has that type."""
     kinds = {values.dtype.name}
     if is_frame(table):
@@ -81,7 +85,7 @@ def _cells(table: object) -> Array:
     return cells
 
 
-def _sparse_entries(table: Any) -> tuple[Indices, Indices, Array]:
+def _sparse_entries(table: "csr_array") -> tuple[Indices, Indices, Array]:
     if len(table.shape) != 2:
         raise MarkovGamesError(f"a transition matrix must be square; this has shape {table.shape}")
     if max(table.nnz, *table.shape) > csr.MAX_INDEX:
