@@ -26,7 +26,7 @@ from markovgames.questions.hitting import hitting_probability
 from markovgames.questions.length import expected_time
 from markovgames.questions.long_run import stationary_distribution
 from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
-from markovgames.questions.play.optimal import Play, optimal_play
+from markovgames.questions.play.optimal import Play, open_play, optimal_play
 from markovgames.questions.play.policy import Policy
 from markovgames.questions.posing.where import where
 from markovgames.questions.result import Result
@@ -96,6 +96,7 @@ __all__ = [
     "limits",
     "load",
     "measure",
+    "open_play",
     "optimal_play",
     "passage_times",
     "probability",

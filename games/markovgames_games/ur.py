@@ -13,11 +13,7 @@ FIRST_SHARED, LAST_SHARED = 5, 12
 
 
 class Position(NamedTuple):
-    """Each side's pieces are given by their squares, in rising order.
-
-    The roll is part of the state. Nesting the choice in the roll would say the same, but each step
-    would then hold the moves for all four rolls, in too many combinations to be traced.
-    """
+    """Each side's pieces are given by their squares, in rising order."""
 
     player: int  # whose turn it is
     mine: tuple[int, ...]
@@ -47,10 +43,14 @@ class Ur(mg.Game):
     waits on 0 and needs an exact roll to get home, to 15. Squares 5 to 12 are shared: landing on
     the other player's piece sends it back, except on 8, where it is safe. Landing on 4, 8 or 14
     earns another roll. An action is the square to move from, and time counts rolls. The value is
-    the first player's chance of winning. The full game has 7 pieces, too many to explore.
+    the first player's chance of winning. The full game has 7 pieces.
+
+    With `compact`, the roll is no part of the state, and a piece is chosen in `After(position,
+    roll)`. That leaves a fifth of the states, as games of 5 or more pieces need.
     """
 
     pieces: int = 2
+    compact: bool = False
     time_unit = "roll"
 
     @property
@@ -62,15 +62,20 @@ class Ur(mg.Game):
 
     def step(self, state: Position) -> mg.Die | mg.Choice | mg.Move:
         position = Position(*state)  # a bare tuple serves as a state too
-        roll, passed = position.roll, position.passed()
-        if not roll:
-            return DICE.map(lambda pips: position._replace(roll=pips) if pips else passed)
+        if position.roll:
+            return self.choice(position, position.roll, duration=0)
+        if self.compact:
+            return DICE.map(lambda pips: self.choice(position, pips, duration=1))
+        return DICE.map(lambda pips: position._replace(roll=pips) if pips else position.passed())
+
+    def choice(self, position: Position, roll: int, duration: int) -> mg.Choice | mg.Move:
         moves = {
-            square: mg.Move(position.moved(piece, square + roll), duration=0)
+            square: mg.Move(position.moved(piece, square + roll), duration=duration)
             for piece, square in enumerate(position.mine)
-            if position.may_land(square + roll)
+            if roll and position.may_land(square + roll)
         }
-        return mg.Choice(position.player, moves) if moves else mg.Move(passed, duration=0)
+        passed = mg.Move(position.passed(), duration=duration)
+        return mg.Choice(position.player, moves) if moves else passed
 
     @mg.measure
     def winner(self, position: Position) -> int | None:

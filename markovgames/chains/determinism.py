@@ -5,8 +5,10 @@ harmless memo does too, then many are, in another order, and the whole game is e
 """
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -50,6 +52,22 @@ def require_repeatable(game: Game, chain: Chain, starts: int, before: Snapshot) 
 
     if drew:
         after.require_no_draws(game, (state for state in again.states if was_asked(state)))
+
+
+def require_repeatable_steps(game: Game, outline: Chain, before: Snapshot) -> None:
+    """For a game that is too large to explore again: check the steps of some of its states."""
+    read, drew = np.flatnonzero(~outline.terminal), before.may_have_drawn()
+    moves_left = MANY_ASKED * MOVES_PER_ASKED
+    for turn in range(MANY_ASKED):
+        state = outline.states[int(read[int(len(read) * (turn * _GOLDEN % 1))])]
+        step = explore_rules(game, [state], partial(operator.ne, state), trace=False)
+        require_repeatable(game, step, 1, before)
+        if (moves_left := moves_left - len(step.indices)) < 0:
+            break
+    if drew:
+        raise NondeterminismError(
+            outline.states[0], "or those of a later state drew a random number"
+        )
 
 
 def _ask_again(game: Game, chain: Chain, times: int) -> None:

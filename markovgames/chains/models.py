@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from markovgames import budget
 from markovgames.chains.chain import Chain
-from markovgames.chains.determinism import require_repeatable
+from markovgames.chains.determinism import require_repeatable, require_repeatable_steps
 from markovgames.chains.from_graph import from_graph
-from markovgames.chains.from_rules import explore_rules
+from markovgames.chains.from_rules import explore_large, explore_rules
 from markovgames.chains.payoffs import payoffs
 from markovgames.chains.plain import Stop
+from markovgames.chains.unstored import Unstored
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import read_number, to_float
 from markovgames.rules.blame import blaming
@@ -29,11 +30,12 @@ from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State, is_hashable
 from markovgames.spaces import guards
 from markovgames.spaces.exploration import Exploration
+from markovgames.spaces.space import BYTES_PER_UNSTORED_STATE, Space
 
 if TYPE_CHECKING:
     import networkx as nx
 
-Model: TypeAlias = "Chain | Game | nx.DiGraph"
+Model: TypeAlias = "Chain | Game | Unstored | nx.DiGraph"
 States: TypeAlias = Any  # one state or label, a set or list of them, or a predicate
 
 
@@ -107,6 +109,8 @@ def as_chain(
     """
     if isinstance(model, Chain):
         return model
+    if isinstance(model, Unstored):
+        return model.chain()
     if isinstance(model, Game):
         prepare(model)
         chain = (
@@ -126,6 +130,26 @@ def as_chain(
     )
 
 
+def explored(game: Game, start: State = None, stop: Stop = None) -> Chain | Unstored:
+    """As `as_chain` for rules, but the moves of a large traced game are left in its Program."""
+    prepare(game)
+    most = _most_states(game, whole=start is None and stop is None, stored=False)
+    start, starts = _starts(game, start)
+    with budget.limits(max_states=most):
+        before = Snapshot(game)
+        found = explore_large(game, starts, stop)
+        if isinstance(found, Space):
+            unstored = Unstored(game, found, start)
+            if not before.is_in_doubt():
+                return unstored
+            if not unstored.can_be_stored:
+                require_repeatable_steps(game, unstored.outline, before)
+                return unstored
+            found = unstored.chain()
+        require_repeatable(game, found, len(starts), before)
+    return replace(found, start=start, measures=measures_of(game), time_unit=time_unit_of(game))
+
+
 @graph_of_rules.register(Game)
 def _(game: Game) -> "nx.DiGraph":
     return _from_rules(game, None, None, True, None).graph()
@@ -133,24 +157,31 @@ def _(game: Game) -> "nx.DiGraph":
 
 def _from_rules(game: Game, start: State, stop: Stop, trace: bool, expand: int | None) -> Chain:
     most = _most_states(game, whole=start is None and stop is None and expand is None)
-    if start is None and not _is_chances(start := default_start(game)):
-        starts = [start]  # if it is a dict, it was meant as one state, which is an error
-    else:
-        starts = starts_in(start)
-    if not starts:
-        raise MarkovGamesError("start is empty; give a state, or a dict of state to chance")
+    start, starts = _starts(game, start)
     with budget.limits(max_states=most):
         before = Snapshot(game)
         chain = explore_rules(game, starts, stop, trace=trace, expand=expand)
         require_repeatable(game, chain, len(starts), before)
-    return chain if starts[0] is start else replace(chain, start=dict(start))
+    return chain if starts[0] is start else replace(chain, start=start)
 
 
-def _most_states(game: Game, whole: bool) -> float | None:
+def _starts(game: Game, start: State) -> tuple[State, list[State]]:
+    """The start as a state or a dict of state to chance, and the states that it names."""
+    if start is None and not _is_chances(start := default_start(game)):
+        return start, [start]  # if it is a dict, it was meant as one state, which is an error
+    if not (starts := starts_in(start)):
+        raise MarkovGamesError("start is empty; give a state, or a dict of state to chance")
+    return start if starts[0] is start else dict(start), starts
+
+
+def _most_states(game: Game, whole: bool, stored: bool = True) -> float | None:
     """A bundled game may know that it is too large. It is then refused at once or, as a part of it
     may be small, once that has the states that any game is allowed."""
     fewest = vars(type(game)).get("_fewest_states", lambda _: 1)(game)  # not for a subclass's rules
-    if fewest <= (most := budget.state_limit(fewest)):
+    most = budget.state_limit(fewest)
+    if fewest > most and not stored and budget.current().max_states is None:
+        most = max(most, budget.memory_limit() // BYTES_PER_UNSTORED_STATE)
+    if fewest <= most:
         return None
     if whole:
         raise guards.too_many_states(game, most)

@@ -120,6 +120,11 @@ class Program:
         bits = self.constant(node)
         return None if bits is None else float_of(bits)
 
+    def alternatives(self, node: Node) -> set[Node]:
+        """The nodes among which this one selects, or else itself."""
+        op, operands, _ = self.nodes[node]
+        return set().union(*map(self.alternatives, operands[1:])) if op is Op.SELECT else {node}
+
     def object(self, number: int) -> object:
         """The Python value for a number that an object node has given."""
         return self.tables.objects.values[number]

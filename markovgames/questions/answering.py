@@ -11,6 +11,7 @@ from markovgames.chains.models import default_start, is_rules
 from markovgames.errors import AccuracyWarning, LimitError, MarkovGamesError
 from markovgames.questions import own_solvers
 from markovgames.questions.answers import Answers, Solve
+from markovgames.questions.layered.tasks import Total, layered_answers
 from markovgames.questions.posing.request import Request
 from markovgames.questions.result import Result
 from markovgames.rules.game import Game, time_unit_of
@@ -22,19 +23,26 @@ def answer(
     solve: Solve,
     solver: str = "generic",
     horizon: Fraction | None = None,
+    total: Total | None = None,
 ) -> Result:
     """Answer with `solve`, unless `solver` picks the game's own for the question of that name.
 
-    With a `horizon`, a large game is explored only as far as the answer at the start needs.
+    With a `horizon`, a large game is explored only as far as the answer at the start needs. With
+    none, a `total` lets it be solved in layers.
     """
     unsolved_states = is_rules(request.model) or own_solvers.applicable(request, question)
     snapshot = request.snapshot() if unsolved_states else None
-    again = partial(_answer_again, snapshot, question, solve, horizon) if snapshot else None
+    again = partial(_answer_again, snapshot, question, solve, horizon, total) if snapshot else None
     if own := own_solvers.run_chosen(request, question, solver):
         assert isinstance(request.model, Game)
         name, outcome = own
         start, unit = default_start(request.model), time_unit_of(request.model)
         return Result(name, None, outcome, start, again, question, _time_unit=unit)
+
+    if total and horizon is None and solver != "lu":
+        request = request.with_game_explored(choices=False)
+        if layered := layered_answers(request, total):
+            return Result("generic", layered, _ask_again=again, question=question)
 
     query = request.pose(within=horizon)  # model → chain
     query = replace(query, solver="lu" if solver == "lu" else "generic")
@@ -67,8 +75,9 @@ def _answer_again(
     question: str,
     solve: Solve,
     horizon: Fraction | None,
+    total: Total | None,
     solver: str,
     start: State,
 ) -> Result:
     request = request if start is None else replace(request, start=start)
-    return answer(request, question, solve, solver, horizon)
+    return answer(request, question, solve, solver, horizon, total)

@@ -53,6 +53,15 @@ class Answers(Retry[Values]):
         super().__init__(arithmetic, partial(solve, query), size)
         _ = self.work  # so that errors and warnings come from the question's call
 
+    @property
+    def listed(self) -> "Answers":
+        """The answers for all the states that users see listed."""
+        return self
+
+    def within_step(self, state: State) -> Number:
+        """The answer from an `After` that has no number, or None if there is none such."""
+        return None
+
     def at(self, state: int) -> Estimate:
         """The answer from the state with this number."""
         try:

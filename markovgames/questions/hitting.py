@@ -13,6 +13,7 @@ from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import Values
 from markovgames.questions.answering import answer
 from markovgames.questions.horizons import probabilities_within, read_time
+from markovgames.questions.layered.tasks import Total
 from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
@@ -57,7 +58,9 @@ def hitting_probability(
         model, start, target, avoid=avoid, horizon=horizon, exact=exact, modulus=modulus, rtol=rtol
     )
     if horizon is None:
-        return answer(request, "hitting_probability", probabilities, solver)
+        return answer(
+            request, "hitting_probability", probabilities, solver, total=Total("probability")
+        )
     if solver == "lu":
         raise MarkovGamesError('solver="lu" does not take a horizon')
     time = read_time(horizon, "horizon")

@@ -8,6 +8,7 @@ from markovgames.chains.weights import edge_weights
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, Values, marked
 from markovgames.questions.answering import answer
+from markovgames.questions.layered.tasks import Total
 from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.conditioning import Conditioned
 from markovgames.questions.posing.costs import Cost
@@ -60,7 +61,7 @@ def expected_time(
     request = Request(
         model, start, target, given=given, avoid=avoid, exact=exact, modulus=modulus, rtol=rtol
     )
-    return answer(request, "expected_time", times, solver)
+    return answer(request, "expected_time", times, solver, total=Total("time"))
 
 
 def times(query: Query, arithmetic: Arithmetic) -> Values:

@@ -92,7 +92,7 @@ class Result(Generic[NumberT_co]):
     @property
     def states(self) -> Sequence[State]:
         """The model's states; of rules, those that play can reach from the start."""
-        return self._answers.query.original.states
+        return self._answers.listed.query.original.states
 
     @property
     def time_unit(self) -> str:
@@ -115,12 +115,15 @@ class Result(Generic[NumberT_co]):
             return self._from(state).value
         if (number := query.original.find(state)) is not None:
             return self._answers.value(number)
+        if (value := self._answers.within_step(state)) is not None:
+            return value
         if query.from_rules and state is not None:
             return self._from(state).value
         return self._answers.value(query.original.index(state))
 
     def __contains__(self, state: State) -> bool:
-        return self._answers.query.original.find(state) is not None
+        is_known = self._answers.query.original.find(state) is not None
+        return is_known or self._answers.within_step(state) is not None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Vector:
         return np.asarray(self.to_numpy(), dtype)
@@ -147,7 +150,7 @@ class Result(Generic[NumberT_co]):
         >>> mg.expected_time(mg.Chain.from_matrix([[0.5, 0.5], [0, 1]])).to_numpy()
         array([2., 0.])
         """
-        answers = self._answers
+        answers = self._answers.listed
         numbers = np.arange(len(self.states))
         if self._start is not None and self._start in self:
             numbers[answers.query.original.index(self._start)] = answers.query.require_start()

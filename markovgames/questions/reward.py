@@ -13,6 +13,7 @@ from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.values import INFINITE, MINUS_INFINITE, Values, either
 from markovgames.questions.answering import answer
 from markovgames.questions.horizons import amounts_within, read_time
+from markovgames.questions.layered.tasks import Total
 from markovgames.questions.overloads import gives_result
 from markovgames.questions.posing.conditioning import Conditioned
 from markovgames.questions.posing.costs import Cost
@@ -76,7 +77,9 @@ def expected_reward(
         modulus=modulus, rtol=rtol,
     )  # fmt: skip
     solve = partial(totals, reward=reward, horizon=time)
-    return answer(request, "expected_reward", solve, horizon=time)
+    return answer(
+        request, "expected_reward", solve, horizon=time, total=Total(reward, is_reward=True)
+    )
 
 
 def totals(

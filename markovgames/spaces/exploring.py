@@ -15,10 +15,9 @@ from markovgames.spaces import guards, search
 from markovgames.spaces.exploration import Exploration
 from markovgames.spaces.index import MISFIT
 from markovgames.spaces.search import Search
-from markovgames.spaces.space import Space
+from markovgames.spaces.space import BYTES_PER_UNSTORED_STATE, Space
 
 WORK_PER_STOP, WORK_PER_ENTRY = 50, 4  # of the kernel, and of a table, in the tracer's units
-BYTES_PER_UNSTORED_STATE = 40
 BYTES_PER_EXIT = 24  # once it is stored as a move
 # A game that is too large to store is solved in layers. One with many thousands of them gains
 # nothing by that, and is more often endless. So at some time this many states must have waited,

@@ -19,6 +19,8 @@ from markovgames.spaces.exploration import Exploration
 from markovgames.spaces.index import Index, find_exit
 from markovgames.spaces.packed import PackedStates
 
+BYTES_PER_UNSTORED_STATE = 40  # with its two bounds, once it is solved
+
 
 @dataclass(frozen=True, eq=False)
 class Space:

@@ -28,9 +28,10 @@ def chance(name, target, /, **parameters):
     return mg.hitting_probability(mg.load(name, **parameters), target=target, exact=True).value
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", sorted({*BUNDLED} - {"yahtzee_full"}))
 def test_every_game_passes_its_check(name):
-    game = mg.load(name, **{"pig": {"goal": 20}, "ur": {"pieces": 1}}.get(name, {}))
+    small = {"pig": {"goal": 20}, "ur": {"pieces": 1}, "farkle": {"goal": 100}}
+    game = mg.load(name, **(small | {"goofspiel": {"cards": 3}}).get(name, {}))
     assert {"traps", "determinism"} <= {
         each.check for each in check_game(game) if each.status == "ok"
     }

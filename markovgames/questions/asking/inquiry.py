@@ -8,7 +8,8 @@ from typing import Any, Self, TypeAlias
 
 from markovgames import budget
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import Model, States, as_chain, explore, is_rules
+from markovgames.chains.models import Model, States, as_chain, explore, explored, is_rules
+from markovgames.chains.unstored import Unstored
 from markovgames.errors import LimitError, MarkovGamesError, unknown
 from markovgames.questions.asking.timed import for_timed_chain
 from markovgames.questions.by_state import ByState
@@ -33,6 +34,7 @@ Keywords: TypeAlias = Mapping[str, Any]  # as the functions in the table of ques
 
 PLAY_KEYWORDS = ("minimize", "maximize", "policy")  # these say how choices are made
 OUTLINED_STATES = 1000
+STORED_ANYWAY = 3_000_000  # moves, up to which a game without subgames gets its tables by state
 _SETS = ("target", "avoid", "given")  # the keywords that name states
 _REQUEST_KEYWORDS = ("start", *_SETS, "discount", "horizon", "exact", "modulus")
 _REPORT_KEYWORDS = ("start", *_SETS, "reward", "by", "solver", "exact", "modulus", "rtol")
@@ -123,7 +125,7 @@ class Inquiry:
 
     @property
     def explored(self) -> Model:
-        """What the questions are put to: the model's chain or, if that is not stored, the game."""
+        """What the questions are put to: the model's chain, an `Unstored`, or else the game."""
         if not self._explored:
             self._explored.append(self._stored_if_small())
         return self._explored[0]
@@ -135,7 +137,7 @@ class Inquiry:
     @cached_property
     def chain(self) -> Chain:
         """The chain that serves every question with these keywords, whatever its size."""
-        return self.explored if isinstance(self.explored, Chain) else self._explore()
+        return as_chain(self._explore() if isinstance(self.explored, Game) else self.explored)
 
     @cached_property
     def outline(self) -> Chain:
@@ -143,6 +145,8 @@ class Inquiry:
         and unit of time."""
         if isinstance(self.explored, Chain):
             return self.explored
+        if isinstance(self.explored, Unstored):
+            return self.explored.outline
         with budget.limits(max_states=budget.FEW_STATES):  # as it is small, whatever the limit
             return as_chain(self.model, self.keywords.get("start"), expand=OUTLINED_STATES)
 
@@ -157,19 +161,20 @@ class Inquiry:
         except LimitError:
             return self.model
 
-    def _explore(self) -> Chain:
+    def _explore(self) -> Chain | Unstored:
         """Rules need not ever end past the target, so they are explored no further. A policy,
         though, covers the whole game."""
-        if not is_rules(self.model):
+        if not (isinstance(self.model, Game) and is_rules(self.model)):
             return explore(self.model)
         start = self.keywords.get("start")
         stop = stop_at(*(plain(self.keywords.get(k), self.model) for k in ("target", "avoid")))
         if stop is not None and not self._is_told_to_play:
-            chain = as_chain(self.model, start, stop)
+            found = explored(self.model, start, stop)
+            chain = found if isinstance(found, Chain) else found.outline
             stops = states_at(chain.states, chain.terminal.nonzero()[0])
             if not chain.choices or all(is_ending(self.model, chain, state) for state in stops):
-                return replace(chain, explored=True)
-        return explore(self.model, start)
+                return _stored_if_simple(found)
+        return _stored_if_simple(explored(self.model, start))
 
     @cached_property
     def _sets(self) -> dict[str, States]:
@@ -413,6 +418,14 @@ class Inquiry:
 
 
 Inquire: TypeAlias = Callable[[Model], Inquiry]
+
+
+def _stored_if_simple(found: Chain | Unstored) -> Chain | Unstored:
+    if isinstance(found, Unstored):
+        is_simple = not found.has_subgames and found.space.moves <= STORED_ANYWAY
+        if not (is_simple and found.can_be_stored):
+            return found
+    return replace(as_chain(found), explored=True)
 
 
 def _taken(question: Question, keywords: Keywords) -> dict[str, object]:

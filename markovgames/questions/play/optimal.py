@@ -10,14 +10,15 @@ from functools import cached_property, partial
 from typing import Literal, Protocol, cast, overload
 
 from markovgames.chains.chain import Chain, State
-from markovgames.chains.models import Model, States, default_start
+from markovgames.chains.models import Model, States, default_start, is_rules
 from markovgames.errors import LimitError, MarkovGamesError
 from markovgames.numbers import Number, NumberT_co
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.questions import own_solvers
 from markovgames.questions.horizons import read_time
 from markovgames.questions.overloads import P
-from markovgames.questions.play import policies
+from markovgames.questions.play import policies, saving
+from markovgames.questions.play.in_layers import best_in_layers
 from markovgames.questions.play.objective import Objective, default_objective
 from markovgames.questions.play.policies import Rules, read_policy
 from markovgames.questions.play.policy import Policy
@@ -88,6 +89,17 @@ class Play(Result[NumberT_co]):
         {'roll': Fraction(17, 14), 'hold': Fraction(11, 5)}
         """
         return self._strategy.action_values(state)
+
+    def save(self, path: saving.FilePath, *, overwrite: bool = False) -> None:
+        """Keep this play in a file, for `open_play`. It is written whole or not at all.
+
+        Raises:
+            MarkovGamesError: The file exists or cannot be written, the model is no `Game` with
+                rules, or the play is exact or has a horizon.
+        """
+        if not (isinstance(self._ask_again, partial) and is_rules(self._ask_again.args[0].model)):
+            raise MarkovGamesError("only play that was asked of a Game with rules can be saved")
+        saving.write(path, self._strategy, self._ask_again.args[0], overwrite)
 
     def __getitem__(self, state: State) -> NumberT_co:
         """The value when play starts in this state. With a horizon, that is with all of it left,
@@ -202,6 +214,32 @@ def optimal_play(
     return _play(request, minimize, maximize, policy, solver)
 
 
+def open_play(path: saving.FilePath, game: Game, start: State = None) -> Play[float]:
+    """The play that `play.save(path)` kept. The game is explored again, but not solved.
+
+    Args:
+        path: The file.
+        game: The game that was solved.
+        start: The start that it was solved from, if that was not its own.
+
+    Raises:
+        MarkovGamesError: The file is no saved play, or the rules or the start have changed.
+
+    >>> import tempfile, markovgames as mg
+    >>> game = mg.load("pig", goal=20, players=1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     mg.optimal_play(game).save(f"{folder}/pig.play")
+    ...     play = mg.open_play(f"{folder}/pig.play", game)
+    >>> round(play.value, 6), play.policy[0, 8]
+    (2.663405, 'roll')
+    """
+    made, request = saving.read(path, game, start)
+    name = made.objective.name
+    aim = (None, name) if made.objective.maximize else (name, None)
+    again = _for_later(request, *aim, None) if request else None
+    return Play("generic", made.answers, None, None, again, "optimal_play", _made=made)
+
+
 def _play(
     request: Request,
     minimize: str | None,
@@ -223,6 +261,12 @@ def _play(
         return Play(name, None, outcome, default_start(request.model), again, "optimal_play")
     aim = default_objective(request.model, minimize, maximize)
     horizon = None if request.horizon is None else read_time(request.horizon, "horizon")
+    if horizon is None:
+        request = request.with_game_explored(choices=True)
+        if layered := best_in_layers(request, aim, policy):
+            return Play(
+                "generic", layered.answers, None, None, again, "optimal_play", _made=layered
+            )
     query = request.pose(choices=True, within=horizon)
     if query.frontier is not None and not Objective.is_known(query.chain, aim[0] or aim[1]):
         with contextlib.suppress(LimitError):  # the reward may be first paid past the horizon

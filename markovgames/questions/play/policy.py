@@ -14,7 +14,7 @@ from markovgames.numbers.display import SHOWN_ROWS, html_table
 from markovgames.questions.play.plans import Plan
 from markovgames.questions.play.search import LEFT_OUT
 from markovgames.questions.play.unrolling import Clock, TimedStates
-from markovgames.rules.states import states_at
+from markovgames.rules.states import After, states_at
 
 
 class Policy(Mapping[State, Any]):
@@ -61,6 +61,19 @@ class Policy(Mapping[State, Any]):
 
     def __len__(self) -> int:
         return int(self._deciding.sum())
+
+    def within(self, state: State) -> Iterator[State]:
+        """The policy's states within one step: the state itself if it has a choice, and then its
+        `After`s. In a very large game, this is the way to list some."""
+        chain, indptr = self._chain, self._chain.state_indptr
+        found = [chain.index(state)]
+        seen = set(found)
+        for number in found:
+            for ahead in chain.indices[indptr[number] : indptr[number + 1]].tolist():
+                if ahead not in seen and type(chain.states[ahead]) is After:
+                    seen.add(ahead)
+                    found.append(ahead)
+        return (chain.states[number] for number in found if self._deciding[number])
 
     def values(self) -> ValuesView[Any]:
         """The actions, in the order of the states."""

@@ -37,7 +37,7 @@ def with_discount(query: Query, discount: object, exact: bool) -> Query:
     The move leads to a gate, one for each destination and duration. From there a free move
     leads on, or to where nothing counts any more.
     """
-    factor, chain = _read_discount(discount, exact), query.chain
+    factor, chain = read_discount(discount, exact), query.chain
     if factor == 1:
         return query
     if chain.continuous:
@@ -120,7 +120,7 @@ def _require_a_rate(chain: Chain, factor: Number, exact: bool) -> None:
         )
 
 
-def _read_discount(discount: object, exact: bool) -> Number:
+def read_discount(discount: object, exact: bool) -> Number:
     try:
         factor = read_number(discount)
         if is_formula(factor):

@@ -2,14 +2,16 @@
 
 import copy
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
-from markovgames.arrays import Mask, objects
+from markovgames.arrays import Mask, Reals, objects
 from markovgames.chains.chain import Chain, State
-from markovgames.chains.models import Model, States, as_chain, default_start, is_rules
+from markovgames.chains.models import Model, States, as_chain, default_start, explored, is_rules
+from markovgames.chains.unstored import Unstored
 from markovgames.chains.weights import choose_arithmetic
 from markovgames.dice import Die
 from markovgames.errors import MarkovGamesError, show
@@ -19,6 +21,7 @@ from markovgames.questions.posing.discount import with_discount
 from markovgames.questions.posing.near import chain_within
 from markovgames.questions.posing.query import Query
 from markovgames.rules.game import Game
+from markovgames.rules.states import After, own_state
 from markovgames.solvers.linear.system import RTOL
 
 
@@ -37,8 +40,13 @@ class Request:
     exact: bool = False
     modulus: int | None = None
     rtol: float = RTOL
+    explored: Chain | Unstored | None = None  # the rules, if that has been done already
+    is_stopped: bool = False  # whether they were explored no further than the target
 
     def __post_init__(self) -> None:
+        if isinstance(self.model, Unstored):
+            object.__setattr__(self, "explored", self.model)
+            object.__setattr__(self, "model", self.model.game)
         if not isinstance(self.rtol, int | float) or not 0 < self.rtol < 1:
             raise MarkovGamesError(f"rtol must be a number between 0 and 1, not {show(self.rtol)}")
         if isinstance(self.start, list) and not is_rules(self.model):  # the chances, in order
@@ -71,9 +79,11 @@ class Request:
         happens later than the time `within`, a large game is explored only that far.
         """
         start = self._start()
-        stops_early = is_rules(self.model) and not choices
-        limit = selection.stop_at(self.target, self.avoid) if stops_early else None
-        if within is not None and is_rules(self.model) and self.given is None:
+        limit = self._limit(choices)
+        if self.explored is not None:
+            chain, frontier = as_chain(self.explored), None
+            limit = limit if self.is_stopped else None
+        elif within is not None and is_rules(self.model) and self.given is None:
             chain, frontier = chain_within(self.model, start, limit, within)
         else:
             chain, frontier = as_chain(self.model, start, limit), None
@@ -86,6 +96,32 @@ class Request:
             query = with_discount(query, self.discount, exact)
         return _with_start(query, chain.start if start is None else start)
 
+    def with_game_explored(self, *, choices: bool) -> "Request":
+        """Explore rules as `pose` does, but leave the moves of a large game in its Program."""
+        if self.explored is not None or not (isinstance(self.model, Game) and is_rules(self.model)):
+            return self
+        limit, start = self._limit(choices), self._start()
+        game = explored(self.model, own_state(start), limit)
+        if type(start) is After and not isinstance(game, Unstored):
+            return self  # which has only the states that follow that moment
+        return replace(self, explored=game, is_stopped=limit is not None)
+
+    def pose_outline(self) -> tuple[Query, list[int], Reals]:
+        """The question in terms of an unstored game's own states; its starts, and their chances."""
+        assert isinstance(self.explored, Unstored)
+        outline = self.explored.outline
+        query = self._with_sets(outline, outline.terminal if self.is_stopped else None)
+        start = outline.start if self.start is None else self._start()
+        start = own_state(start)
+        is_one = not selection.is_distribution(start) or outline.find(start) is not None
+        states, chances = selection.start_chances({start: 1} if is_one else start)
+        numbers = [selection.number_of_start(outline, state) for state in states]
+        return replace(query, start=numbers[0] if is_one else None), numbers, chances.floats
+
+    def _limit(self, choices: bool | None) -> Callable[[State], object] | None:
+        stops_early = is_rules(self.model) and not choices
+        return selection.stop_at(self.target, self.avoid) if stops_early else None
+
     def snapshot(self) -> "Request | None":
         """A request that later changes to the game do not affect; None if none can be made."""
         try:
@@ -93,7 +129,7 @@ class Request:
             model = self.model if _is_frozen(self.model) else copy.deepcopy(self.model)
         except Exception:  # a game may hold anything, such as an open file
             return None
-        return replace(self, model=model, start=start)
+        return replace(self, model=model, start=start, explored=None, is_stopped=False)
 
     def _start(self) -> State:
         """A distribution comes as a dict without its impossible states, unless it is a vector."""
