@@ -12,13 +12,16 @@ from markovgames.chains.validation import validated
 from markovgames.errors import MarkovGamesError, show
 from markovgames.progress import Progress
 from markovgames.rules.game import Game, has_payoff
-from markovgames.rules.states import State, is_hashable
+from markovgames.rules.game_reader import GameReader
+from markovgames.rules.reach import Reach
+from markovgames.rules.states import After, State, is_hashable
 from markovgames.spaces.exploration import SMALL, Exploration
 from markovgames.spaces.search import can_search
 from markovgames.spaces.space import Space
 
 # Tracing is tried once the states found have this many moves: before Numba is loaded, and after.
 WORTH_LOADING, WORTH_TRACING = 250_000, 25_000
+LARGE_TURN = 20_000  # moves in the first step
 LEAST_STATES = 300  # of the game's own, unless it has subgames
 # A traced game is left unstored from this many moves if its steps have positions within them,
 UNSTORED_WITH_POSITIONS, ALWAYS_UNSTORED = 400_000, 40_000_000  # and from this many in any case.
@@ -91,7 +94,8 @@ def _try_tracing(
     plain: PlainExplorer, progress: Progress, seats: int, stores: bool
 ) -> Space | Exploration:
     """The traced game, or else why it is left to plain Python."""
-    plain.run(progress, lambda: is_large(plain))
+    if not _has_large_turn(plain.game, plain.starts[0]):
+        plain.run(progress, lambda: is_large(plain))
     if plain.finished:
         return Exploration(reason=SMALL)
     if not can_search():
@@ -111,6 +115,20 @@ def is_large(plain: PlainExplorer) -> bool:
     return moves >= worth and (
         found >= LEAST_STATES or (plain.met_subgame and moves >= 100 * worth)
     )
+
+
+def _has_large_turn(game: Game, start: State) -> bool:
+    """Whether the first step plays a subgame so large that even one is better traced."""
+    reader, waiting, seen, moves = GameReader(game), [start], {start}, 0
+    if type(start) is After or Reach(game).names.isdisjoint({"subgame", "keep_and_reroll"}):
+        return False
+    while waiting and moves < LARGE_TURN:
+        level = reader.level(waiting.pop())
+        moves += sum(map(len, level.rows)) if level else 0
+        following = {rest.state for rest in level.rests} - seen if level else set()
+        waiting += following
+        seen |= following
+    return moves >= LARGE_TURN
 
 
 def _is_better_unstored(space: Space) -> bool:

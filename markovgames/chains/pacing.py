@@ -6,6 +6,7 @@ serve other states. When it has used its allowance it is paused, plain Python fi
 and whichever of the two finishes first gives the game. All work is counted, and never timed.
 """
 
+import math
 import random
 from collections.abc import Sequence
 
@@ -86,15 +87,11 @@ class _Race:
 
     @property
     def _work_per_state(self) -> float:
-        """Of plain Python, in the tracer's units."""
-        return work_of(self._plain) / self._plain.own_done
+        """Of plain Python, in the tracer's units. If it has not begun, a single step is large."""
+        plain = self._plain
+        return (3 * plain.done + 1.5 * plain.moves) / plain.own_done if plain.own_done else math.inf
 
     def _may_go_on(self) -> bool:
         known = max(len(self._plain.states), self._traced.found)
         allowance = SHARE * known + PROFIT * (self._traced.done + self._served)
         return self._tracer.work <= allowance * self._work_per_state + 20_000
-
-
-def work_of(plain: PlainExplorer) -> float:
-    """What plain Python has done, in units of about a microsecond."""
-    return 3 * plain.done + 1.5 * plain.moves

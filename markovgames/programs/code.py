@@ -1,8 +1,11 @@
 """Some of a program's nodes as a *routine*: instructions on registers, which `machine` runs.
 
 A routine is an array of whole numbers: its length, its number of outputs, the register of each
-output, and then the instructions. An instruction is an operation, the register that it writes,
-its number of operands, their registers, and then `DETAILS` further numbers.
+output, and then any number of these:
+
+    SLOT, out, low, bits, word, shift
+    LOOKUP, out, table, depth, arity, needed, key...
+    ARITHMETIC, count, and that many of: operation, out, three operands, four details
 """
 
 from collections import Counter
@@ -17,7 +20,9 @@ from markovgames.programs.operations import Op
 from markovgames.programs.program import Exit, Expression, Node, Program, needed_for
 
 PACK = max(Op) + 1  # adds a slot to a word of a key, or sets the word's sign if it does not fit
-DETAILS = 4
+ARITHMETIC = PACK + 1
+WIDTH = 8  # lanes in a vector
+SIZE = 9  # of an arithmetic instruction
 
 
 class Routine(NamedTuple):
@@ -41,13 +46,27 @@ def assemble(
     code: list[int] = []
     register_of: dict[Node, int] = {}
     free: list[int] = []
-    count, depth = 0, {}  # by node: the longest run of look-ups that leads to it
+    count, run_at, depth = 0, 0, {}  # by node: the longest run of look-ups that leads to it
     for node in order:
         op, operands, detail = nodes[node]
         depth[node] = max(map(depth.__getitem__, operands), default=0) + (op == Op.LOOKUP)
         register_of[node], count = (free.pop(), count) if free else (count, count + 1)
-        details = layout.fields[detail] if op in (Op.SLOT, PACK) else (detail, depth[node], 0, 0)
-        code += op, register_of[node], len(operands), *map(register_of.get, operands), *details
+        out, inputs = register_of[node], [register_of[each] for each in operands]
+        if op == Op.SLOT:
+            code += op, out, *layout.fields[detail]
+        elif op == Op.LOOKUP:
+            code += op, out, detail, depth[node], len(inputs) - 1, *inputs
+        else:
+            if (
+                not code
+                or len(code) != run_at + 2 + SIZE * code[run_at + 1]
+                or code[run_at] != ARITHMETIC
+            ):
+                run_at = len(code)
+                code += ARITHMETIC, 0
+            details = layout.fields[detail] if op == PACK else (detail, 0, 0, 0)
+            code += op, out, *(*inputs, out, out, out)[:3], *details
+            code[run_at + 1] += 1
         for operand in operands:
             uses[operand] -= 1
             if not uses[operand]:

@@ -124,26 +124,32 @@ def mixed(hashed: int, word: int) -> int:
 
 @helper
 def look_up(memory: Memory, table: int, key: Indices, arity: int, may_add: bool) -> int:
-    """The entry for the first `arity` words of `key`, or PENDING."""
-    entries, buckets, counts = memory.entries, memory.buckets, memory.counts
-    hashed = table
-    for k in range(arity):
-        hashed = mixed(hashed * 31, key[k])
-    bucket = hashed & len(buckets) - 1
-    while buckets[bucket]:
-        at = buckets[bucket] + 0
-        same = entries[at + HASH] == hashed and entries[at + TABLE] == table
+    """The entry for the first `arity` words of `key`, or PENDING. The key may be changed."""
+    entries, buckets, counts, ahead = memory
+    more = -1  # of the key's neighbours, that are still to be added after it
+    while True:
+        hashed = table
         for k in range(arity):
-            same = same and entries[at + KEY + k] == key[k]
-        if same:
-            return entries[at + RESULT]
-        bucket = bucket + 1 & len(buckets) - 1
-    at = counts[USED]
-    if may_add and at + KEY + arity <= len(entries) and 2 * counts[COUNT] < len(buckets):
-        entries[at + HASH], entries[at + TABLE] = hashed, table
-        for k in range(arity):
-            entries[at + KEY + k] = key[k]
-        buckets[bucket] = at
-        counts[USED] += KEY + arity
-        counts[COUNT] += 1
-    return PENDING
+            hashed = mixed(hashed * 31, key[k])
+        bucket, same = hashed & len(buckets) - 1, False
+        while buckets[bucket] and not same:
+            at = buckets[bucket] + 0
+            same = entries[at + HASH] == hashed and entries[at + TABLE] == table
+            for k in range(arity * same):
+                same &= entries[at + KEY + k] == key[k]
+            if same and more < 0:
+                return entries[at + RESULT]
+            bucket = bucket + 1 & len(buckets) - 1
+        at = counts[USED]
+        if not may_add or at + KEY + arity > len(entries) or 2 * counts[COUNT] >= len(buckets):
+            return PENDING
+        if not same:
+            entries[at + HASH], entries[at + TABLE] = hashed, table
+            for k in range(arity):
+                entries[at + KEY + k] = key[k]
+            buckets[bucket], counts[USED], counts[COUNT] = at, at + KEY + arity, counts[COUNT] + 1
+        if more < 0:
+            more, key[0] = 2 * ahead[table] + 1, key[0] - ahead[table] - 1
+        more, key[0] = more - 1, key[0] + 1
+        if more == 0:
+            return PENDING

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from markovgames.arrays import Indices
 from markovgames.arrays.kernels import helper
-from markovgames.programs.machine import Machine
+from markovgames.programs.machine import LANES, Machine, vectors
 from markovgames.programs.tables import mixed
 
 NOT_REACHED, NEW, MISFIT = -1, -2, -3  # in place of the number of a next state
@@ -21,66 +21,57 @@ class Index(NamedTuple):
 
 
 @helper
-def hash_of(index: Index, key: Indices) -> int:
-    hashed = 0
-    for word in range(index.words):
+def find(index: Index, key: Indices, number: int) -> int:
+    """The number of the state with this key. If there is none, the key gets this `number`,
+    unless that is NEW."""
+    keys, buckets, words = index
+    hashed, mask = 0, len(buckets) - 1
+    for word in range(words):
         hashed = mixed(hashed, key[word])
-    return hashed
-
-
-@helper
-def find(index: Index, key: Indices, hashed: int) -> int:
-    """The number of the state with this key or, if there is none, `~bucket` for a free bucket."""
-    mask = len(index.buckets) - 1
     bucket, tag = hashed & mask, hashed >> 32 & 0xFFFFFFFF & ~mask
-    while index.buckets[bucket]:
-        entry = index.buckets[bucket] + 0
-        if entry & ~mask == tag:
-            number, same = (entry & mask) - 1, True
-            for word in range(index.words):
-                same &= index.keys[number, word] == key[word]
-            if same:
-                return number
+    while buckets[bucket]:
+        known, same = (buckets[bucket] & mask) - 1, buckets[bucket] & ~mask == tag
+        for word in range(words * same):
+            same &= keys[known, word] == key[word]
+        if same:
+            return known
         bucket = bucket + 1 & mask
-    return ~bucket
+    if number != NEW:
+        buckets[bucket] = tag | number + 1
+    return number
 
 
 @helper
-def enter(index: Index, key: Indices, number: int) -> bool:
-    """Give a key this number, unless it has one. Returns whether it was new."""
-    hashed = hash_of(index, key)
-    found = find(index, key, hashed)
-    if found < 0:
-        index.buckets[~found] = hashed >> 32 & 0xFFFFFFFF & -len(index.buckets) | number + 1
-    return found < 0
+def find_exits(
+    index: Index, machine: Machine, outputs: Indices, lanes: int, found: Indices
+) -> None:
+    """For each exit and lane, the number of the next state. `outputs` has the exits' registers.
 
-
-@helper
-def find_exit(index: Index, machine: Machine, outputs: Indices, lanes: int, found: Indices) -> None:
-    """For each lane, the number of an exit's state. `outputs` begins with the exit's registers.
-
-    Most lanes miss the processor's cache twice. The first two loops have no branches, so that
-    many such waits overlap.
+    Most of them miss the processor's cache twice, for the bucket and for the key. So each of the
+    first two loops asks for one of those for all, and the waits overlap.
     """
-    registers, key, mask = machine.registers, machine.key, len(index.buckets) - 1
-    reached, first = registers[outputs[0]], registers[outputs[1]]
-    hashes, guesses = machine.spare[0], machine.spare[1]
-    for lane in range(lanes):
-        hashed = mixed(0, first[lane])
-        for word in range(1, index.words):
-            hashed = mixed(hashed, registers[outputs[1 + word], lane])
-        hashes[lane] = hashed
-        guesses[lane] = index.buckets[hashed & mask & -reached[lane]]
-    for lane in range(lanes):
-        entry, tag = guesses[lane], hashes[lane] >> 32 & 0xFFFFFFFF & ~mask
-        number = max(0, (entry & mask) - 1) * (entry & ~mask == tag) & -reached[lane]
-        is_it = (index.keys[number, 0] == first[lane]) & (index.keys.shape[1] == 1)
-        found[lane] = (number if is_it else NEW) if reached[lane] else NOT_REACHED
-    for lane in range(lanes):
-        if found[lane] == NEW:
-            signs = 0
-            for word in range(index.keys.shape[1]):
-                key[word] = registers[outputs[1 + word], lane]
-                signs |= key[word]
-            number = find(index, key, hashes[lane])
-            found[lane] = MISFIT if signs < 0 else number if number >= 0 else NEW
+    keys, buckets, words = index
+    registers, pending = machine.registers, machine.spare
+    length, mask, count = keys.shape[1], len(buckets) - 1, 0
+    for exit in range(len(found)):
+        at = exit * (1 + length)
+        for lane in range(lanes):
+            found[exit, lane], pending[count] = NOT_REACHED, exit * LANES + lane
+            count += registers[outputs[at], lane]
+        if count < len(pending) // 2 - LANES and exit < len(found) - 1:
+            continue
+        for k in range(count):
+            at, lane, hashed = (pending[k] >> 6) * (1 + length) + 1, pending[k] & 63, 0
+            for word in range(words):
+                hashed = mixed(hashed, registers[outputs[at + word], lane])
+            pending[count + k] = hashed
+            vectors.prefetch(buckets, hashed & mask)
+        for k in range(count):
+            vectors.prefetch(keys, ((buckets[pending[count + k] & mask] & mask) - 1) * length)
+        for k in range(count):
+            at, lane, signs = (pending[k] >> 6) * (1 + length) + 1, pending[k] & 63, 0
+            for word in range(length):
+                machine.key[word] = registers[outputs[at + word], lane]
+                signs |= machine.key[word]
+            found[pending[k] >> 6, lane] = MISFIT if signs < 0 else find(index, machine.key, NEW)
+        count = 0

@@ -16,7 +16,7 @@ from markovgames.programs.keys import Layout
 from markovgames.programs.machine import LANES, NEVER, Machine, run
 from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
-from markovgames.spaces.index import MISFIT, NEW, NOT_REACHED, Index, enter, find_exit
+from markovgames.spaces.index import MISFIT, NEW, NOT_REACHED, Index, find, find_exits
 
 LARGEST_WAVE, MOST_EXITS = 8192, 2**19  # the states of a wave, and all their exits
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
@@ -187,7 +187,7 @@ def _search(
     `may_write`, it only lists the wave, and several threads can do so."""
     extent = wave.extent
     while counts[INDEXED] < counts[FOUND]:
-        enter(index, index.keys[counts[INDEXED]], counts[INDEXED])
+        find(index, index.keys[counts[INDEXED]], counts[INDEXED])
         counts[INDEXED] += 1
     while extent[BEGIN] < extent[END] or (work > 0 and counts[DONE] < counts[FOUND]):
         if extent[BEGIN] == extent[END]:
@@ -219,7 +219,7 @@ def _number_new_keys(index: Index, counts: Indices, wave: _Wave) -> None:
     found = counts[FOUND]
     for state in range(wave.extent[END] - wave.extent[BEGIN]):
         for at in range(wave.firsts[state], wave.firsts[state] + wave.counts[state]):
-            if enter(index, wave.fresh[at], found):
+            if find(index, wave.fresh[at], found) == found:
                 for word in range(index.keys.shape[1]):
                     index.keys[found, word] = wave.fresh[at, word]
                 found += 1
@@ -272,8 +272,7 @@ def _set_aside_new_keys(
 ) -> None:
     machine, stride = wave.machine, 1 + index.keys.shape[1]
     exits, used = (own[1] - 1) // stride, wave.extent[USED]
-    for exit in range(exits):
-        find_exit(index, machine, own[3 + exit * stride :], lanes, wave.found[exit])
+    find_exits(index, machine, own[3:], lanes, wave.found[:exits])
     for lane in range(lanes):
         state, first, why, reached = machine.states[lane] - wave.extent[BEGIN], used, 0, 0
         for exit in range(exits):

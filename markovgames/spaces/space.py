@@ -16,7 +16,7 @@ from markovgames.programs.machine import LANES, NEVER, Machine, run
 from markovgames.programs.program import Node, Program
 from markovgames.programs.tables import Memory
 from markovgames.spaces.exploration import Exploration
-from markovgames.spaces.index import Index, find_exit
+from markovgames.spaces.index import Index, find_exits
 from markovgames.spaces.packed import PackedStates
 
 BYTES_PER_UNSTORED_STATE = 40  # with its two bounds, once it is solved
@@ -146,7 +146,7 @@ def _list(
     may_add: bool,
 ) -> bool:
     """List the tiles that wait. Returns whether any still does, for an entry of a table."""
-    stalled, stride = False, 1 + index.keys.shape[1]
+    stalled = False
     for tile in range(len(waiting)):
         if not waiting[tile]:
             continue
@@ -167,7 +167,6 @@ def _list(
             )
             for lane in range(lanes):
                 row[lane] = register[lane]
-        for exit in range(exits):
-            found = listing.successors[about[FIRST_SUCCESSOR] + exit]
-            find_exit(index, machine, own[2 + nodes + exit * stride :], lanes, found)
+        found = listing.successors[about[FIRST_SUCCESSOR] : about[FIRST_SUCCESSOR] + exits]
+        find_exits(index, machine, own[2 + nodes :], lanes, found)
     return stalled
