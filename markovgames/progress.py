@@ -5,7 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
+
+if TYPE_CHECKING:
+    from rich import progress
 
 T = TypeVar("T")
 QUIET_SECONDS = 1.0
@@ -22,7 +25,7 @@ class Progress:
     def __init__(self, description: str, total: float | None = None) -> None:
         self._description, self._total = description, total
         self._due = time.monotonic() + QUIET_SECONDS
-        self._bar: Any = None
+        self._bar: progress.Progress | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +63,7 @@ class Progress:
 
 def interruptibly(description: str, call: Callable[[], T]) -> T:
     """Wait for a long library call in such a way that Ctrl-C is heard at once."""
-    outcome: list[Any] = []
+    outcome: list[T] = []
     failure: list[BaseException] = []
 
     def run() -> None:
@@ -71,10 +74,10 @@ def interruptibly(description: str, call: Callable[[], T]) -> T:
 
     worker = threading.Thread(target=run, daemon=True)
     worker.start()
-    with Progress(description) as progress:
+    with Progress(description) as bar:
         while worker.is_alive():
             worker.join(0.1)
-            progress.update(0)
+            bar.update(0)
     if failure:
         raise failure[0]
     return outcome[0]

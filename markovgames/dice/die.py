@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 from markovgames.dice import notation, pools
 from markovgames.dice.arguments import read_count, read_keep, read_weight
@@ -18,6 +18,8 @@ from markovgames.dice.equality import refuse_as_condition
 from markovgames.dice.pools import MAX_DEPTH, MAX_DICE, MAX_OUTCOMES, Meter, Weights
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import spell, whole_number
+
+Faces: TypeAlias = int | str | Iterable[Outcome] | Mapping[Outcome, object]  # what `d` takes
 
 # Rules make the same few dice in every state, so results are remembered, up to these numbers:
 _REMEMBERED = 32  # of pools, and of operations with a number, for each die
@@ -37,7 +39,9 @@ def _remembered(key: Hashable, make: Callable[[], Weights]) -> "Die":
     return die
 
 
-def _operator(operation: Callable[[Outcome, Outcome], Outcome], reflected: bool = False) -> Any:
+def _operator(
+    operation: Callable[[Outcome, Outcome], Outcome], reflected: bool = False
+) -> "Callable[[Die, object], Die]":
     def with_value(self: "Die", other: object) -> "Die":
         try:
             if reflected:
@@ -48,7 +52,7 @@ def _operator(operation: Callable[[Outcome, Outcome], Outcome], reflected: bool 
                 f"cannot combine {show(self)} and {show(other)}: {error}"
             ) from None
 
-    def method(self: "Die", other: Any) -> "Die":
+    def method(self: "Die", other: object) -> "Die":
         if type(other) is int and self._key:
             if (die := self._with_numbers.get((method, other))) is None:
                 die = with_value(self, other)
@@ -186,7 +190,7 @@ class Die(Distribution):
         return die
 
     @staticmethod
-    def product(*dice: Any, sort: bool = False) -> "Die":
+    def product(*dice: Faces, sort: bool = False) -> "Die":
         """One roll of each die as a tuple: in the order given or, with `sort`, ascending.
 
         >>> Die.product(d(2), Die("HT"))[1, "T"]
@@ -277,7 +281,7 @@ class Die(Distribution):
         hits = self._select(faces)
         return Die._of(pools.successes(self._weights, read_count(count), hits, Meter()))
 
-    def __rmatmul__(self, count: Any) -> "Die":
+    def __rmatmul__(self, count: object) -> "Die":
         """`3 @ die` is the sum of three rolls, and `d(4) @ die` that of one to four."""
         if not _is_die(count):
             return self._pool(pools.total, read_count(count))
@@ -285,7 +289,7 @@ class Die(Distribution):
         sums = [(Die._of(pools.total(self._weights, read_count(n), meter)), w) for n, w in counts]
         return Die._of(_mixture(sums))
 
-    def __matmul__(self, other: Any) -> "Die":
+    def __matmul__(self, other: object) -> "Die":
         if not _is_die(other):
             raise MarkovGamesError("the number of rolls comes first, as in 3 @ d(6)")
         return d(other).__rmatmul__(self)
@@ -359,7 +363,7 @@ class Die(Distribution):
     def __ne__(self, other: object) -> Any:
         return self._equality(other, False)
 
-    def _equality(self, other: Any, equal: bool) -> Any:
+    def _equality(self, other: object, equal: bool) -> Any:
         if not _is_die(other):
             if isinstance(other, Mapping):
                 return (dict(self) == dict(other)) == equal
@@ -427,7 +431,7 @@ def _mapped(earlier: Weights, rest: list[tuple[Outcome, object, int]]) -> Die:
     return _remembered(tuple(key), lambda: _mixture(faces + [each[1:] for each in rest]))
 
 
-def _led_to(roll: Outcome, result: object) -> Any:
+def _led_to(roll: Outcome, result: object) -> object:
     """The result of `map` for one roll. The steps in it are marked with that roll."""
     if type(result) in _plain_types:
         return result
@@ -466,16 +470,16 @@ def _unhashable(outcome: Outcome) -> MarkovGamesError:
     )
 
 
-def _is_die(value: object) -> bool:
+def _is_die(value: object) -> TypeGuard[Mapping[Outcome, object]]:
     return type(value) not in _plain_types and (isinstance(value, Die) or is_foreign_die(value))
 
 
-def is_foreign_die(value: object) -> bool:
+def is_foreign_die(value: object) -> TypeGuard[Mapping[Outcome, object]]:
     """Whether this is an icepool die, a mapping of outcome to whole-number weight."""
     return type(value).__module__.startswith("icepool.population") and isinstance(value, Mapping)
 
 
-def d(faces: int | str | Iterable[Outcome] | Mapping[Outcome, object]) -> Die:
+def d(faces: Faces) -> Die:
     """Make a die.
 
     Args:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
 from markovgames.plugins.parameters import make
 from markovgames.plugins.sampling import part_to_check
+from markovgames.questions.answers import Estimate
 from markovgames.questions.own_solvers import NotCovered, declared_target, run_own
 from markovgames.questions.play.objective import default_objective
+from markovgames.questions.result import Result
 from markovgames.questions.table import QUESTIONS
 from markovgames.rules.blame import holds_a_die
 from markovgames.rules.game import Game, OwnSolver, own_solvers
@@ -79,7 +81,9 @@ def findings(model: Model, allow_traps: bool = False) -> Iterator[Finding]:
         return
     traps, too_large = _traps(chain, allow_traps), "with its subgames the game is too large"
     yield Finding("traps", "skipped", too_large) if part and traps.status == "ok" else traps
-    for own in own_solvers(type(model)) if isinstance(model, Game) else ():
+    if not isinstance(model, Game):
+        return
+    for own in own_solvers(type(model)):
         name = f"solver {own.name}"
         try:
             yield Finding(
@@ -146,14 +150,14 @@ def _path(chain: Chain, distance: Array, goals: Array) -> list[int]:
 
 def _agreement(game: Game, chain: Chain, own: OwnSolver) -> tuple[str, str]:
     """Compare in each arithmetic that the solver takes, where the game is small enough."""
-    question = partial(QUESTIONS[own.question].ask, chain)
+    question = partial(cast("Callable[..., Result]", QUESTIONS[own.question].ask), chain)
     if own.target is not None:
         question = partial(question, target=declared_target(game, own))
     if QUESTIONS[own.question].makes_choices:
         minimize, maximize = default_objective(game, None, None)
         question = partial(question, minimize=minimize, maximize=maximize)
     small = len(chain) <= MAX_EXACT_STATES
-    modes: dict[str, dict[str, Any]] = {"floats": {}}
+    modes: dict[str, dict[str, int]] = {"floats": {}}
     modes |= {"fractions": {"exact": True}} if "exact" in own.options and small else {}
     modes |= {"residues": {"modulus": MODULUS}} if "modulus" in own.options and small else {}
     agreed = []
@@ -183,15 +187,15 @@ def _agreement(game: Game, chain: Chain, own: OwnSolver) -> tuple[str, str]:
     return "ok", f"agrees with the generic solver in {', '.join(agreed)}"
 
 
-def _within_bounds(result: Any, generic: Any) -> bool:
+def _within_bounds(result: Estimate, generic: Result) -> bool:
     if not (math.isfinite(result.value) and math.isfinite(generic.value)):
         return False
     slack = result.absolute_error_bound
     slack = RTOL * abs(generic.value) if slack is None else slack
-    return bool(abs(result.value - generic.value) <= slack + generic.absolute_error_bound)
+    return bool(abs(result.value - generic.value) <= slack + (generic.absolute_error_bound or 0))
 
 
-def _breach(result: Any, question: Callable[..., Any], chain: Chain) -> str:
+def _breach(result: Estimate, question: Callable[..., Result], chain: Chain) -> str:
     """What is wrong with a stated bound, judged by the exact answer if the game has one."""
     rounded = chain.weights.codes is None or (chain.weights.codes < 0).any()
     if result.error_bound is None or not 0 < abs(result.value) < math.inf or rounded:

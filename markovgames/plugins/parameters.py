@@ -13,7 +13,7 @@ import re
 import sys
 import types
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Context
 from fractions import Fraction
 from typing import Any
@@ -231,7 +231,9 @@ def is_collection(kind: object) -> bool:
     return origin in (*_COLLECTIONS, collections.abc.Sequence, dict, collections.abc.Mapping)
 
 
-def _parse_collection(text: str, origin: Any, arguments: tuple[object, ...]) -> object:
+def _parse_collection(
+    text: str, origin: Callable[..., object], arguments: tuple[object, ...]
+) -> object:
     inner = [each for each in arguments if each is not ...] or [Any]
     nested = any(map(is_collection, inner))
     if not nested and text[:1] + text[-1:] in ("()", "[]"):
@@ -273,7 +275,7 @@ def _kind_of(default: object) -> object:
     return Any if default is None or default is REQUIRED else type(default)
 
 
-def write(value: Any) -> str:
+def write(value: object) -> str:
     """A parameter's value as it is typed on the command line."""
     if isinstance(value, Die) or is_foreign_die(value):
         return str(d(value))

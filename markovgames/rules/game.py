@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from markovgames.errors import MarkovGamesError, show
 from markovgames.rules.states import State
@@ -45,7 +45,7 @@ class Game:
         """Whether the game has ended. Nothing else ends it: an endless loop is a trap."""
         raise MarkovGamesError(f"{type(self).__name__} needs is_over and step, or graph")
 
-    def step(self, state: State) -> Any:
+    def step(self, state: State) -> object:
         """What may follow a state in which the game is not over.
 
         Returns:
@@ -55,7 +55,7 @@ class Game:
         """
         raise MarkovGamesError(f"{type(self).__name__} needs is_over and step, or graph")
 
-    def payoff(self, state: State) -> Any:
+    def payoff(self, state: State) -> object:
         """What an ending is worth.
 
         Returns:
@@ -96,7 +96,7 @@ def graph_of_rules(game: object) -> "nx.DiGraph":
 class OwnSolver:
     name: str
     question: str
-    method: Callable[..., Any]
+    method: Callable[..., object]
     options: frozenset[str]  # which of `exact` and `modulus` it takes
     target: object = None  # that it answers for, as `solver` takes it
     explain: Callable[..., Iterable[object]] | None = None

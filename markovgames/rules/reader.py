@@ -143,7 +143,7 @@ def outcomes_of(step: object) -> list[Outcome]:
     if isinstance(step, Die):
         return list(zip(step.outcomes, step.probabilities))
     if is_foreign_die(step):
-        return outcomes_of(Die(step))  # type: ignore[arg-type]
+        return outcomes_of(Die(step))
     if isinstance(step, Mapping):
         return list(step.items())
     if is_bare_state(step):

@@ -15,7 +15,6 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -155,12 +154,13 @@ def _is_generator(value: object) -> bool:
     return isinstance(value, random.Random) and not isinstance(value, random.SystemRandom)
 
 
-def _generator_state(generator: Any) -> object:
-    if hasattr(generator, "getstate"):
-        return generator.getstate()
-    if hasattr(generator, "get_state"):
+def _generator_state(generator: object) -> object:
+    if generator is random or isinstance(generator, random.Random):
+        return generator.getstate()  # type: ignore[attr-defined]
+    if isinstance(generator, np.random.RandomState):
         return pickle.dumps(generator.get_state(legacy=False))
-    return pickle.dumps(getattr(generator, "bit_generator", generator).state)
+    bits = generator.bit_generator if isinstance(generator, np.random.Generator) else generator
+    return pickle.dumps(bits.state)  # type: ignore[attr-defined]
 
 
 def _is_erratic(value: object) -> bool:
@@ -186,7 +186,7 @@ def _globals(function: FunctionType) -> list[object]:
     return [*map(function.__globals__.get, names_in(function.__code__)), *vars(function).values()]
 
 
-def _items(value: Any) -> list[object] | int:
+def _items(value: object) -> list[object] | int:
     """What a container holds or, for one of bytes or machine numbers, a checksum."""
     if isinstance(value, np.ndarray | array | bytearray):
         return zlib.crc32(np.asarray(value).tobytes())

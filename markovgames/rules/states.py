@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from markovgames.arrays import Indices
+from markovgames.dice.branches import Outcome
 from markovgames.errors import MarkovGamesError, show
 
 State: TypeAlias = Any  # anything hashable
@@ -30,13 +31,13 @@ class After:
     """
 
     state: State
-    roll: Any
+    roll: Outcome
 
-    def __init__(self, state: State, roll: Any) -> None:
+    def __init__(self, state: State, roll: Outcome) -> None:
         _set_state(self, state)  # twice as fast as the constructor of a frozen dataclass
         _set_roll(self, roll)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[State]:
         return iter((self.state, self.roll))
 
     def __repr__(self) -> str:

@@ -111,7 +111,7 @@ class Batch:
         targets, chances, durations = self.targets, self.chances, self._durations
         for row in level.rows:
             for each in row:
-                if type(each) is tuple:
+                if isinstance(each, tuple):
                     targets.append(each[0])
                     chances.append(each[1])
                     durations.append(1)
@@ -166,7 +166,7 @@ class Batch:
             players=np.array(self._players, np.int8),
             row_counts=np.array(self._row_counts, csr.INDEX),
             actions=self._actions,
-            row_lengths=np.diff(np.array(self._row_ends, csr.INDEX)),
+            row_lengths=np.diff(self._row_ends).astype(csr.INDEX),
             reached=list(itertools.islice(numbers, known, None)),
             targets=found,
             columns=columns,
@@ -178,7 +178,7 @@ class Batch:
         if self._has_durations:
             columns["duration"] = self._durations
         for name in sorted(set().union(*self._rewards.values())):
-            columns[name] = amounts = [0] * len(self.targets)
+            amounts = columns[name] = list[object]([0]) * len(self.targets)
             for move, paid in self._rewards.items():
                 amounts[move] = paid.get(name, 0)
         return {name: self._numbers(name, values) for name, values in columns.items()}

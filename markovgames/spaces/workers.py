@@ -3,7 +3,7 @@
 import enum
 import io
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from types import FunctionType
 
@@ -80,7 +80,7 @@ class _Pickler(pickle.Pickler):
         super().__init__(stream, pickle.HIGHEST_PROTOCOL)
         self._positions = {id(kind): position for position, kind in enumerate(classes)}
 
-    def reducer_override(self, value: object) -> object:
+    def reducer_override(self, value: object) -> tuple[Callable[[int], type], tuple[int]]:
         kind: type = type(value)
         if kind.__eq__ is object.__eq__:
             if id(value) in self._positions:
