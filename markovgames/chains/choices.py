@@ -51,5 +51,13 @@ class Choices:
             columns[state] = len({b for _, b in cast(Sequence[tuple[Hashable, Hashable]], pairs)})
         return read_only(columns)
 
+    @cached_property
+    def places(self) -> tuple[Indices, Indices]:
+        """By row: the place of its action among the chooser's or player 0's, and where BOTH
+        choose, of its second action among player 1's."""
+        counts = np.diff(self.first)
+        offsets = np.arange(self.first[-1]) - np.repeat(self.first[:-1], counts)
+        return np.divmod(offsets, np.repeat(np.maximum(self.columns, 1), counts))
+
     def __reduce__(self) -> tuple[object, ...]:
         return Choices, (self.first, self.player, self.actions)

@@ -29,7 +29,7 @@ from markovgames.questions.answers import Answers
 from markovgames.questions.overloads import P
 from markovgames.questions.play.objective import Objective
 from markovgames.questions.play.policies import Rules, read_policy
-from markovgames.questions.play.policy import Policy
+from markovgames.questions.play.policy import Policy, Seats
 from markovgames.questions.play.search import bounded_values, has_open_choices
 from markovgames.questions.play.strategy import StoredStrategy
 from markovgames.questions.posing.query import Query
@@ -105,7 +105,7 @@ class Equilibrium(Generic[NumberT_co]):
 
     __iter__ = None
 
-    def player(self, state: State) -> int:
+    def player(self, state: State) -> Seats:
         """The seat of the player who chooses in this state.
 
         Raises:
@@ -115,11 +115,13 @@ class Equilibrium(Generic[NumberT_co]):
 
     def action_values(self, state: State) -> dict[Hashable, NumberT_co]:
         """What each action is worth to the player who chooses, if all follow `policy` afterwards.
+        Where both choose at once, it is what each pair is worth to player 0.
 
         Raises:
             MarkovGamesError: There is no such state, or nobody has a choice in it.
         """
-        return self._seats[self.player(state)].action_values(state)
+        seat = self.player(state)
+        return self._seats[seat if isinstance(seat, int) else 0].action_values(state)
 
     def _fields(self) -> list[tuple[str, str]]:
         try:

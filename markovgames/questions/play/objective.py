@@ -6,6 +6,7 @@ import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals, Vector, csr
 from markovgames.chains.chain import CHANCE, Chain
+from markovgames.chains.choices import BOTH
 from markovgames.chains.models import Model
 from markovgames.chains.weights import edge_weights
 from markovgames.errors import MarkovGamesError, show, unknown
@@ -87,6 +88,7 @@ class Objective:
         sides, components = self._sides(query, rows), query.analyse()[0]
         weights, cost = edge_weights(chain, arithmetic), self.cost(chain)
         missed = self._missed(query)
+        at_once = chain.choices and (chain.choices.player[~query.stop] == BOTH).any()
         return Problem(
             Arena(first, sides, chain.indptr, chain.indices, query.stop, components),
             np.ones(count, bool) if rows is None else rows,
@@ -97,6 +99,7 @@ class Objective:
             must_end=self.name == "time" or not (self.maximize or self.name in BUILT_IN),
             arithmetic=arithmetic,
             infinite=missed.view(np.int8) if missed.any() else None,
+            columns=chain.choices.columns if chain.choices and at_once else None,
         )
 
     def _sides(self, query: Query, rows: Mask | None) -> Indices:
@@ -105,7 +108,8 @@ class Objective:
             return np.zeros(len(query.chain), np.int8)
         counts = np.diff(choices.first if rows is None else csr.keep_entries(choices.first, rows))
         deciding = (counts > 1) & ~query.stop & (choices.player != CHANCE)
-        maximising = (choices.player == 0) == self.maximize if self.seat is None else True
+        first_player = (choices.player == 0) | (choices.player == BOTH)
+        maximising = first_player == self.maximize if self.seat is None else True
         return np.where(maximising, np.int8(MAX), np.int8(MIN)) * deciding
 
     def _missed(self, query: Query) -> Mask:

@@ -21,7 +21,7 @@ from markovgames.questions.play import policies, saving
 from markovgames.questions.play.in_layers import best_in_layers
 from markovgames.questions.play.objective import Objective, default_objective
 from markovgames.questions.play.policies import Rules, read_policy
-from markovgames.questions.play.policy import Policy
+from markovgames.questions.play.policy import Policy, Seats
 from markovgames.questions.play.strategy import StoredStrategy, Strategy, best_strategy
 from markovgames.questions.play.timed_play import TimedStrategy, play_within
 from markovgames.questions.posing.query import Query
@@ -63,8 +63,8 @@ class Play(Result[NumberT_co]):
         """What player 0 plays for, such as "minimize time". Player 1 opposes it."""
         return str(self._strategy.objective)
 
-    def player(self, state: State) -> int:
-        """The seat of the player who chooses in this state.
+    def player(self, state: State) -> Seats:
+        """The seat of the player who chooses in this state, or (0, 1) if both do at once.
 
         Raises:
             MarkovGamesError: There is no such state, or nobody has a choice in it.
@@ -79,7 +79,8 @@ class Play(Result[NumberT_co]):
         """What each action in a state is worth, if play follows `policy` afterwards.
 
         Returns:
-            A dict of action to value, in the same terms as `value`.
+            A dict of action to value, in the same terms as `value`. Where both players choose at
+            once, the keys are the pairs of actions.
 
         Raises:
             MarkovGamesError: There is no such state, or nobody has a choice in it.

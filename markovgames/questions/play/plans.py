@@ -4,20 +4,22 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, csr
+from markovgames.arrays import Indices, Mask, Vector, csr
 from markovgames.chains.chain import CHANCE, Chain, Choices
+from markovgames.chains.choices import BOTH
 from markovgames.chains.weights import choose_arithmetic, edge_weights
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import SMALLEST_NORMAL
+from markovgames.questions.posing.derived import joined
 from markovgames.questions.posing.query import Query
-from markovgames.rules.states import states_at
 
 OPEN, MIXED = -1, -2  # in place of a row: the choice is not made, or is left to chance
+OPEN_TO = (-3, -4)  # by seat: where both choose, only the other's mix is fixed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +51,10 @@ class Plan:
     Any further states are helpers, which have a single row.
     """
 
-    rows: Indices  # by state: the row that it plays, or OPEN, or MIXED
-    chances: Numbers | None = None  # by row, if any state is MIXED; 1 in the other states
+    rows: Indices  # by state: the row that it plays, or one of the codes above
+    # By row, if any state is mixed: the chance of its action, or 1 if that is not left to chance.
+    # Where both players choose this is player 0's action, and a second column has player 1's.
+    chances: tuple[Numbers, ...] = ()
     fixes_nothing: bool = False  # whether every choice that matters is known to be open
 
     def is_like(self, other: "Plan") -> bool:
@@ -59,11 +63,15 @@ class Plan:
 
     def arithmetic_for(self, query: Query, asked: Arithmetic) -> Arithmetic:
         """The arithmetic that was asked for, with any formulas that mixing brings into the game."""
-        if not self.chances or not (self.chances.formulas or query.chain.formulas):
+        if not self.chances or not (query.chain.formulas or any(c.formulas for c in self.chances)):
             return asked
         modulus = asked.modulus if isinstance(asked, Residues) else None
         choose = partial(choose_arithmetic, asked.exact and not modulus, modulus)
-        inputs = query.original, query.chain, replace(query.chain, weights=self.chances)
+        inputs = (
+            query.original,
+            query.chain,
+            *(replace(query.chain, weights=c) for c in self.chances),
+        )
         return choose(*inputs, self.applied(query.chain, choose(*inputs)))
 
     def applied_to(self, query: Query, arithmetic: Arithmetic) -> Query:
@@ -73,16 +81,40 @@ class Plan:
         chain = self.applied(query.chain, arithmetic)
         return replace(query, chain=chain, derived_from=query.original)
 
-    def completed(self, whole: Chain, played: Chain, chosen: Indices) -> "Plan":
-        """The plan for `whole` with its open choices made: `chosen` gives each state's row of
-        `played`, the chain that this plan left."""
+    def completed(
+        self,
+        whole: Chain,
+        played: Chain,
+        chosen: Indices,
+        mixes: tuple[Vector, Vector] | None = None,
+        arithmetic: Arithmetic = FLOATS,
+    ) -> "Plan":
+        """The plan for `whole` with its open choices made. `chosen` and `mixes` are as in an
+        `Outcome` for `played`, the chain that this plan left."""
         if not whole.choices or not played.choices:
             return self
-        count = len(self.rows)
-        rows = chosen[:count]
-        if played.choices.first is not whole.choices.first:
-            rows = rows + (whole.choices.first[:count] - played.choices.first[:count])
-        return Plan(np.where(self.rows == OPEN, rows, self.rows), self.chances)
+        first, count = whole.choices.first, len(self.rows)
+        places = chosen[:count] - played.choices.first[:count]
+        rows = np.where(self.rows == OPEN, first[:count] + places, self.rows)
+        if mixes is None and rows.min() >= MIXED:
+            return Plan(rows, self.chances)
+        owners = whole.row_states[: first[count]]
+        both_open = (self.rows == OPEN) & (whole.choices.player[:count] == BOTH) & bool(mixes)
+        found = np.flatnonzero(
+            np.repeat(played.choices.player == BOTH, np.diff(played.choices.first))
+        )
+        chances = []
+        for seat in (0, 1):
+            column = self.chances[seat] if seat < len(self.chances) else flags(owners >= 0)
+            replying = (self.rows == OPEN_TO[seat])[owners]
+            taken = whole.choices.places[seat][: len(owners)] == places[owners]
+            column = _patched(column, replying, flags(taken[replying]))
+            if mixes:
+                column = _patched(
+                    column, both_open[owners], _numbers(mixes[seat][found], arithmetic)
+                )
+            chances.append(column)
+        return Plan(np.where(both_open | (rows < MIXED), MIXED, rows), tuple(chances))
 
     def applied(self, chain: Chain, arithmetic: Arithmetic = FLOATS) -> PlayedChain:
         """The chain that is left. States keep their numbers, and open choices stay choices.
@@ -98,64 +130,114 @@ class Plan:
         plan = np.append(self.rows, first[len(self.rows) : -1])
         kept = np.repeat(plan < 0, np.diff(first))
         kept[plan[plan >= 0]] = True
-        if self.chances:
-            kept[: len(self.chances)] &= self.chances.floats != 0
+        for column in self.chances:
+            kept[: len(column)] &= column.floats != 0
         rows: Indices = np.flatnonzero(kept).astype(csr.INDEX)
+        if self.chances:
+            joint = _joint_rows(chain, plan, rows)
+            order = np.argsort(joint, kind="stable")
+            rows, joint = rows[order], joint[order]
         indptr, edges = csr.select_rows(chain.indptr, rows)
         origins = np.repeat(rows, np.diff(indptr))
         result = played.with_edges(indptr, edges, choices=None, origins=origins)
         if self.chances:
             # So that a message about a probability names its action.
-            named = _remaining(chain.choices, chain.choices.player != CHANCE, rows)
-            entries = np.minimum(rows, len(self.chances))
-            weights = _weighed(replace(result, choices=named), self.chances, entries, arithmetic)
-            owners = chain.row_states[rows]
-            leading = (plan[owners] != MIXED) | (np.diff(owners, prepend=-1) != 0)
+            named = replace(
+                result, choices=_remaining(chain.choices, np.full(len(plan), OPEN), rows)
+            )
+            weights = _weighed(named, self._chances_of(rows, arithmetic), arithmetic)
+            leading = np.diff(joint, prepend=-1) != 0
             indptr, rows = indptr[np.append(leading, True)], rows[leading]
             result = replace(result, indptr=indptr, weights=weights, normalize=True)
-        if (plan == OPEN).any():
-            result = replace(result, choices=_remaining(chain.choices, plan == OPEN, rows))
+        if ((plan < 0) & (plan != MIXED)).any():
+            result = replace(result, choices=_remaining(chain.choices, plan, rows))
         return result
+
+    def _chances_of(self, rows: Indices, arithmetic: Arithmetic) -> Numbers:
+        """Of playing each of these rows; 1 for those of helpers."""
+        entries, one = np.minimum(rows, len(self.chances[0])), flags(np.ones(1, bool))
+        first, *second = (joined(column, one).take(entries) for column in self.chances)
+        return _products(first, second[0], arithmetic) if second else first
+
+
+def flags(mask: Mask) -> Numbers:
+    """Exactly 1 where the mask is set, and 0 elsewhere."""
+    return Numbers(mask.astype(float), mask.astype(np.int32), [Fraction(0), Fraction(1)])
+
+
+def _numbers(values: Vector, arithmetic: Arithmetic) -> Numbers:
+    if not arithmetic.exact:
+        return Numbers(values)
+    return Numbers.read(list(map(arithmetic.export, values)), str)
+
+
+def _patched(column: Numbers, where: Mask, values: Numbers) -> Numbers:
+    entries = np.arange(len(column))
+    entries[where] = len(column) + np.arange(len(values))
+    return joined(column, values).take(entries)
+
+
+def _joint_rows(chain: Chain, plan: Indices, rows: Indices) -> Indices:
+    """A number for each of these rows, which is the same for those that mixing joins."""
+    assert chain.choices
+    owners = chain.row_states[rows]
+    codes, first = plan[owners], chain.choices.first[owners]
+    joint = np.where(codes == MIXED, first, rows)
+    for seat, code in enumerate(OPEN_TO):
+        if (replying := codes == code).any():
+            joint = np.where(replying, first + chain.choices.places[seat][rows], joint)
+    return joint
 
 
 class SomeActions(Sequence[Hashable]):
-    """The actions of some rows, which are looked up only when they are read."""
+    """The actions of some rows, which are looked up only when they are read.
 
-    def __init__(self, actions: Sequence[Hashable], rows: Indices) -> None:
-        self._actions, self._rows = actions, rows
+    Where `seats` has a 0 or a 1, the action is that player's part of a pair.
+    """
+
+    def __init__(
+        self, actions: Sequence[Hashable], rows: Indices, seats: Indices | None = None
+    ) -> None:
+        self._actions, self._rows, self._seats = actions, rows, seats
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __getitem__(self, index: int | slice) -> Hashable:  # type: ignore[override]
         if isinstance(index, slice):
-            return tuple(states_at(self._actions, self._rows[index]))
-        return self._actions[int(self._rows[index])]
+            return tuple(map(self.__getitem__, range(len(self))[index]))
+        action = self._actions[int(self._rows[index])]
+        if self._seats is None or self._seats[index] < 0:
+            return action
+        return cast(tuple[Hashable, Hashable], action)[self._seats[index]]
 
 
-def _remaining(choices: Choices, still_open: Mask, rows: Indices) -> Choices:
+def _remaining(choices: Choices, plan: Indices, rows: Indices) -> Choices:
+    """The choices that a plan leaves, which has kept these rows."""
     first = np.searchsorted(rows, choices.first).astype(csr.INDEX)
-    player = np.where(still_open, choices.player, CHANCE).astype(choices.player.dtype)
-    return Choices(first, player, SomeActions(choices.actions, rows))
+    replying = np.select([plan == code for code in OPEN_TO], [0, 1], CHANCE).astype(np.int8)
+    player = np.where(plan == OPEN, choices.player, replying)
+    return Choices(
+        first, player, SomeActions(choices.actions, rows, np.repeat(replying, np.diff(first)))
+    )
 
 
-def _weighed(chain: Chain, chances: Numbers, entries: Indices, arithmetic: Arithmetic) -> Numbers:
-    """Each edge's probability, times the chance that `entries` gives its row; 1 past the last."""
-    lengths, weights = np.diff(chain.indptr), chain.weights
-    if _is_exact(weights) and _is_exact(chances) and not chain.normalize:
-        return _products(weights, chances, np.repeat(entries, lengths))
+def _weighed(chain: Chain, chances: Numbers, arithmetic: Arithmetic) -> Numbers:
+    """Each edge's probability, times the chance of its row."""
+    weights, rows = chain.weights, csr.row_of_each(chain.indptr)
+    if not (_is_exact(weights) and _is_exact(chances)) or chain.normalize:
+        weights = Numbers(chain.probabilities / chain.totals[rows])
+        tiny = not (weights.floats * chances.floats[rows]).min(initial=1) >= SMALLEST_NORMAL
+        if arithmetic.exact or tiny:
+            arithmetic = _without_rounding(arithmetic)
+            weights = _numbers(edge_weights(chain, arithmetic), arithmetic)
+    return _products(weights, chances.take(rows), arithmetic)
+
+
+def _without_rounding(arithmetic: Arithmetic) -> Arithmetic:
     if not arithmetic.exact:
-        factors = np.append(chances.floats, 1.0)[entries]
-        products = (
-            chain.probabilities * np.repeat(factors, lengths) / np.repeat(chain.totals, lengths)
-        )
-        if products.min(initial=1) >= SMALLEST_NORMAL:
-            return Numbers(products)
-        arithmetic = Rationals(literal=True)
-    arithmetic = Rationals() if isinstance(arithmetic, Residues) else arithmetic
-    factors = np.append(arithmetic.column(chances, lambda _: "a policy's chance"), arithmetic.one)
-    products = edge_weights(chain, arithmetic) * np.repeat(factors[entries], lengths)
-    return Numbers.read(list(map(arithmetic.export, products)), str)
+        return Rationals(literal=True)
+    return Rationals() if isinstance(arithmetic, Residues) else arithmetic
 
 
 def _is_exact(column: Numbers) -> bool:
@@ -165,14 +247,19 @@ def _is_exact(column: Numbers) -> bool:
     return all(type(each) is Fraction or not isinstance(each, Fraction) for each in column.table)
 
 
-def _products(weights: Numbers, chances: Numbers, entries: Indices) -> Numbers:
-    """For exact columns. Each distinct pair of numbers is multiplied once."""
-    assert weights.codes is not None and chances.codes is not None
-    factors = [*chances.table, 1]
-    codes = np.append(chances.codes, len(chances.table))[entries]
-    keys = weights.codes.astype(np.int64) * len(factors) + codes
-    pairs, kinds = np.unique(keys, return_inverse=True)
-    products = [
-        weights.table[k // len(factors)] * factors[k % len(factors)] for k in pairs.tolist()
-    ]
-    return Numbers.read(products, str).take(kinds)
+def _products(first: Numbers, second: Numbers, arithmetic: Arithmetic) -> Numbers:
+    """Exact if the arithmetic is, or if both columns are: each distinct pair is multiplied once."""
+    if _is_exact(first) and _is_exact(second):
+        assert first.codes is not None and second.codes is not None
+        size = len(second.table)
+        pairs, kinds = np.unique(
+            first.codes.astype(np.int64) * size + second.codes, return_inverse=True
+        )
+        products = [first.table[k // size] * second.table[k % size] for k in pairs.tolist()]
+        return Numbers.read(products, str).take(kinds)
+    floats = first.floats * second.floats
+    if not arithmetic.exact and floats.min(initial=1) >= SMALLEST_NORMAL:
+        return Numbers(floats)
+    exact = _without_rounding(arithmetic)
+    a, b = (exact.column(each, lambda _: "a policy's chance") for each in (first, second))
+    return _numbers(a * b, exact)

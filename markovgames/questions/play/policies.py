@@ -3,22 +3,30 @@
 import copy
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import cycle, islice
-from typing import TypeAlias, cast
+from typing import TypeAlias, TypeGuard, cast
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.chains.chain import Chain, Choices, State
+from markovgames.chains.choices import BOTH, CHANCE
 from markovgames.errors import MarkovGamesError, UnknownStateError, show, unknown
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE
 from markovgames.numbers.reading import spell
-from markovgames.questions.play.plans import MIXED, OPEN, Plan, PlayedChain
+from markovgames.questions.play.plans import (
+    MIXED,
+    OPEN,
+    OPEN_TO,
+    Plan,
+    PlayedChain,
+    SomeActions,
+    flags,
+)
 from markovgames.questions.play.policy import Policy, TimedPolicy, deciding_states
 from markovgames.questions.play.unrolling import TimedStates
 from markovgames.questions.posing.derived import joined
@@ -65,15 +73,35 @@ def read_policy(
     if not choices:
         return Plan(np.arange(len(chain), dtype=csr.INDEX))
     deciding = deciding_states(chain, stop)
-    reader = _Reader(chain, choices, np.where(deciding, csr.INDEX(OPEN), choices.first[:-1]))
     if all(rule is None for rule in rules):
-        return Plan(reader.rows, fixes_nothing=True)
-    for rule in {id(rule): rule for rule in rules if rule is not None}.values():
-        seats = [seat for seat, each in enumerate(rules) if each is rule]
+        return Plan(np.where(deciding, csr.INDEX(OPEN), choices.first[:-1]), fixes_nothing=True)
+    for rule in {id(rule): rule for rule in rules}.values():
         if isinstance(rule, Mapping) and not lenient:
             _check_states(chain, rule, explored or chain.explored)
-        reader.read(rule, np.flatnonzero(deciding & np.isin(choices.player, seats)))
-    return reader.finish()
+    if not (at_once := deciding & (choices.player == BOTH)).any():
+        return _Reader(chain, choices, deciding).read(rules)
+    rows, chances = choices.first[:-1], []
+    is_open = np.zeros((2, len(chain)), bool)
+    for seat in (0, 1):  # the turns are read with player 0's part
+        own, own_rows = _choices_of_one_seat(choices, seat)
+        plan = _Reader(chain, own, at_once if seat else deciding, seat).read(rules)
+        if seat == 0:
+            rows = np.where(plan.rows < 0, plan.rows, rows + (plan.rows - own.first[:-1]))
+        chances.append(plan.chances[0].take(own_rows) if plan.chances else flags(own_rows >= 0))
+        is_open[seat] = plan.rows == OPEN
+    codes = np.select([is_open.all(axis=0), *is_open], [OPEN, *OPEN_TO], MIXED)
+    return Plan(np.where(at_once, codes, rows).astype(csr.INDEX), tuple(chances))
+
+
+def _choices_of_one_seat(choices: Choices, seat: int) -> tuple[Choices, Indices]:
+    """The choices if this seat chose alone wherever both do, and which of their rows stands for
+    each of the real ones."""
+    rows = np.flatnonzero(choices.places[1 - seat] == 0)
+    first = np.searchsorted(rows, choices.first).astype(csr.INDEX)
+    seats = np.where(choices.player == BOTH, seat, CHANCE)
+    actions = SomeActions(choices.actions, rows, np.repeat(seats, np.diff(first)))
+    own = Choices(first, np.maximum(seats, choices.player), actions)
+    return own, np.repeat(first[:-1], np.diff(choices.first)) + choices.places[seat]
 
 
 def snapshot(policy: Rules) -> Rules:
@@ -83,8 +111,14 @@ def snapshot(policy: Rules) -> Rules:
     if isinstance(policy, Policy):
         return policy
     if isinstance(policy, Mapping):
-        return {s: dict(a) if isinstance(a, dict) else a for s, a in policy.items()}
+        return {state: _copied(answer) for state, answer in policy.items()}
     return copy.deepcopy(policy)
+
+
+def _copied(answer: object) -> object:
+    if type(answer) is tuple:  # perhaps a pair of mixes
+        return tuple(map(_copied, answer))
+    return dict(answer) if isinstance(answer, dict) else answer
 
 
 def depends_on_time_left(chain: Chain, policy: Rules) -> bool:
@@ -138,17 +172,28 @@ def _check_states(chain: Chain, rule: Mapping[State, object], explored: bool) ->
         )
 
 
-@dataclass
 class _Reader:
-    """Builds a `Plan` from rules, each for some of the states."""
+    """Builds a `Plan` for the `deciding` states.
 
-    chain: Chain
-    choices: Choices
-    rows: Indices
-    mixed: list[int] = field(default_factory=list)
-    chances: list[object] = field(default_factory=list)
+    Where both players choose, `choices` has the actions of this `seat` alone.
+    """
 
-    def read(self, rule: Rule, numbers: Indices) -> None:
+    def __init__(self, chain: Chain, choices: Choices, deciding: Mask, seat: int = 0) -> None:
+        assert chain.choices
+        self.chain, self.choices, self.deciding, self.seat = chain, choices, deciding, seat
+        self.at_once = chain.choices.player == BOTH
+        self.rows = np.where(deciding, csr.INDEX(OPEN), choices.first[:-1])
+        self.mixed: list[int] = []  # rows
+        self.chances: list[object] = []  # of those rows
+
+    def read(self, rules: Sequence[Rule]) -> Plan:
+        """From a rule for each seat."""
+        for rule in {id(rule): rule for rule in rules if rule is not None}.values():
+            seats = [seat for seat, each in enumerate(rules) if each is rule]
+            self._ask(rule, np.flatnonzero(self.deciding & np.isin(self.choices.player, seats)))
+        return self._finish()
+
+    def _ask(self, rule: Rule, numbers: Indices) -> None:
         if rule is None or isinstance(rule, str):
             self._spread_evenly(numbers)
             return
@@ -187,10 +232,16 @@ class _Reader:
     def _take(self, number: int, answer: object) -> None:
         begin, end = self.choices.first[number : number + 2].tolist()
         actions = list(self.choices.actions[begin:end])
+        if self.at_once[number] and _is_pair(answer, actions):
+            answer = _as_answer(answer[self.seat])
+            if answer is None:
+                return
         if isinstance(answer, dict):
             self._mix(number, begin, actions, answer)
         elif isinstance(answer, str) and answer == RANDOM and RANDOM not in actions:
             self._spread_evenly(np.array([number]))
+        elif self.at_once[number]:
+            self._mix(number, begin, actions, {actions[self._position(number, actions, answer)]: 1})
         else:
             self.rows[number] = begin + self._position(number, actions, answer)
 
@@ -213,18 +264,22 @@ class _Reader:
 
     def _spread_evenly(self, numbers: Indices) -> None:
         counts = np.diff(self.choices.first)[numbers]
-        self.rows[numbers] = np.where(counts > 1, MIXED, self.choices.first[numbers])
-        counts, numbers = counts[counts > 1], numbers[counts > 1]
+        mixing = (counts > 1) | self.at_once[numbers]
+        self.rows[numbers] = np.where(mixing, MIXED, self.choices.first[numbers])
+        counts, numbers = counts[mixing], numbers[mixing]
         shares = {count: Fraction(1, count) for count in np.unique(counts).tolist()}
         self.mixed += csr.select_rows(self.choices.first, numbers)[1].tolist()
         self.chances += map(shares.__getitem__, np.repeat(counts, counts).tolist())
 
-    def finish(self) -> Plan:
+    def _finish(self) -> Plan:
         if not (self.rows == MIXED).any():
             return Plan(self.rows)
 
         def where(entry: int) -> str:
-            return f"the policy's chance of {self.chain.describe_row(self.mixed[entry])}"
+            row = self.mixed[entry]
+            state = show(self.chain.states[csr.row_of(self.choices.first, row)])
+            action = show(self.choices.actions[row])
+            return f"the policy's chance of action {action} of state {state}"
 
         mixed, chances = np.array(self.mixed, csr.INDEX), Numbers.read(self.chances, where)
         if (negative := chances.floats < 0).any():
@@ -233,7 +288,7 @@ class _Reader:
         entries[mixed] = 2 + np.arange(len(mixed))
         by_row = joined(Numbers.read([0, 1], str), chances).take(entries)
         self._require_sums_of_one(by_row)
-        return Plan(self.rows, by_row)
+        return Plan(self.rows, (by_row,))
 
     def _require_sums_of_one(self, chances: Numbers) -> None:
         first = self.choices.first
@@ -250,9 +305,18 @@ class _Reader:
 
 
 def _asked(ask: Callable[[State], object], state: State) -> object:
-    """A rule's answer, with chances as a dict of its own, also if they came as a `Die`."""
     try:
         answer = ask(state)
     except Exception as error:
         raise blame(error, f"the policy failed in state {show(state)}") from error
+    return _as_answer(answer)
+
+
+def _as_answer(answer: object) -> object:
+    """With chances as a dict of its own, also if they came as a `Die`."""
     return dict(answer.items()) if hasattr(answer, "items") else answer
+
+
+def _is_pair(answer: object, actions: list[Hashable]) -> TypeGuard[Sequence[object]]:
+    """Whether this has an answer for each of two players, and is not the action of one."""
+    return isinstance(answer, tuple | list) and len(answer) == 2 and answer not in actions

@@ -1,27 +1,36 @@
 """`Policy`: the action to take in each state, as users read it."""
 
-from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Hashable, ItemsView, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from markovgames.arrays import Indices, Mask
 from markovgames.chains.chain import CHANCE, Chain, Choices, State
+from markovgames.chains.choices import BOTH
 from markovgames.errors import UnknownStateError, show
+from markovgames.numbers import Number
 from markovgames.numbers.display import SHOWN_ROWS, html_table
 from markovgames.questions.play.plans import Plan
 from markovgames.questions.play.search import LEFT_OUT
 from markovgames.questions.play.unrolling import Clock, TimedStates
 from markovgames.rules.states import After, states_at
 
+Seats: TypeAlias = int | tuple[int, int]  # who chooses: one player, or (0, 1) at once
+
+
+def _seats(player: int) -> Seats:
+    return (0, 1) if player == BOTH else player
+
 
 class Policy(Mapping[State, Any]):
     """The action to take in each state where a player chooses, as a read-only mapping.
 
-    Where play is mixed, the entry is a dict `{action: chance}`. A policy can be pickled, and
-    passed as `policy=` to any question about the same game.
+    Where play is mixed, the entry is a dict `{action: chance}`. Where both players choose at
+    once, it is a pair of such dicts. A policy can be pickled, and passed as `policy=` to any
+    question about the same game.
 
     >>> import markovgames as mg
     >>> policy = mg.optimal_play(mg.load("pig", goal=10, players=1)).policy
@@ -49,12 +58,29 @@ class Policy(Mapping[State, Any]):
         return self._action(*self._locate(state))
 
     def _action(self, number: int, plan: Plan) -> object:
-        if plan.rows[number] >= 0:
-            return self._choices.actions[plan.rows[number]]
-        assert plan.chances
-        rows = np.arange(*self._choices.first[number : number + 2])
-        rows = rows[plan.chances.floats[rows] != 0]
-        return dict(zip(states_at(self._choices.actions, rows), plan.chances.take(rows).tolist()))
+        choices, row = self._choices, plan.rows[number]
+        begin, end = choices.first[number : number + 2].tolist()
+        if choices.player[number] != BOTH:
+            return (
+                choices.actions[row] if row >= 0 else self._mix(plan, np.arange(begin, end), None)
+            )
+        if row >= 0:
+            return tuple({action: 1} for action in cast(tuple[Hashable, ...], choices.actions[row]))
+        width = choices.columns[number]
+        return self._mix(plan, np.arange(begin, end, width), 0), self._mix(
+            plan, begin + np.arange(width), 1
+        )
+
+    def _mix(self, plan: Plan, rows: Indices, seat: int | None) -> dict[Hashable, Number]:
+        """The chances of the actions of these rows, or of one seat's part of them."""
+        chances = plan.chances[seat or 0]
+        rows = rows[chances.floats[rows] != 0]
+        actions = states_at(self._choices.actions, rows)
+        names = actions if seat is None else (pair[seat] for pair in actions)
+        return dict(zip(names, chances.take(rows).tolist()))
+
+    def _player(self, state: State) -> Seats:
+        return _seats(int(self._choices.player[self._locate(state)[0]]))
 
     def __iter__(self) -> Iterator[State]:
         return states_at(self._chain.states, np.flatnonzero(self._deciding))
@@ -83,14 +109,16 @@ class Policy(Mapping[State, Any]):
         """The pairs of state and action."""
         return _Items(self)
 
-    def players(self) -> list[int]:
+    def players(self) -> list[Seats]:
         """The seat of the player who chooses, for each of the policy's states in order."""
-        return self._choices.player[self._deciding].tolist() if self._chain.choices else []
+        if not self._chain.choices:
+            return []
+        return list(map(_seats, self._choices.player[self._deciding].tolist()))
 
     def _all_actions(self) -> Iterator[object]:
         """In order, with no search for any state."""
         numbers = np.flatnonzero(self._deciding)
-        if self._plan.chances or not len(numbers):
+        if not len(numbers) or self._plan.chances or self._choices.player.min() == BOTH:
             return (self._action(number, self._plan) for number in numbers.tolist())
         return states_at(self._choices.actions, self._plan.rows[numbers])
 
@@ -140,7 +168,7 @@ class TimedPolicy(Policy):
     def __len__(self) -> int:
         return int((self._end - self._begin)[self._deciding].sum())
 
-    def players(self) -> list[int]:
+    def players(self) -> list[Seats]:
         """The seat of the player who chooses, for each of the policy's states in order."""
         seats = zip(super().players(), self._steps())
         return [seat for seat, (_, steps) in seats for _ in steps]

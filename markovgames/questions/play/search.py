@@ -11,6 +11,7 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Mask, Reals, Vector, objects
+from markovgames.chains.choices import BOTH
 from markovgames.errors import AccuracyWarning, FloatRangeError, LimitError, MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues, Wide
@@ -24,7 +25,7 @@ from markovgames.questions.play.objective import CALL_EQUILIBRIUM, NO_PAYOFF, Ob
 from markovgames.questions.play.plans import Plan
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play.iteration import ExactWork
-from markovgames.solvers.play.problem import IllPosed, NoBestPlay, Outcome, Problem
+from markovgames.solvers.play.problem import IllPosed, NoBestPlay, NoFraction, Outcome, Problem
 
 LEFT_OUT = "best play was not worked out, as play from the start does not come there; pass start="
 
@@ -92,6 +93,13 @@ class Search:
                 f"{state} improves the total without limit"
             )
             raise CycleError(f"cannot {self._objective}: {reason}") from None
+        except NoFraction as error:
+            kind = MarkovGamesError if work is None else LimitError  # if they were not asked for
+            raise kind(
+                f"best play from state {show(query.chain.states[error.args[0]])} was not found in "
+                "fractions: where players choose at once in a cycle, the value may be irrational, "
+                "or approached and never attained" + "; ask in floats" * (work is None)
+            ) from None
 
     def _with_specials(self, values: Values, outcome: Outcome) -> Values:
         signs = outcome.infinite
@@ -194,6 +202,11 @@ def has_open_choices(query: Query, objective: Objective, arithmetic: Arithmetic)
             "which play is best depends on the values in the formulas: give numbers, or fix "
             "every choice with policy="
         )
+    if objective.seat is not None and (choices.player[~query.stop] == BOTH).any():
+        raise MarkovGamesError(
+            "an equilibrium is for games of turns, and here two players choose at once: give the "
+            "game one payoff, player 0's, and call optimal_play, or fix their mixes with policy="
+        )
     if objective.seat is None:
         require_two_players(query)
         if objective.name == "payoff" and query.original.payoff is None:
@@ -217,7 +230,8 @@ def accept_with_fewer_digits(values: Values, rtol: float) -> Values:
     if (loose := usable & (abs(values.x) > SAFE_MIN)).any():
         warnings.warn(
             f"floats can bound the error of best play only by {relative[loose].max():.1e}, not by "
-            f"rtol={rtol:.1e}, and the game is too large to solve in fractions",
+            f"rtol={rtol:.1e}, and the game is too large to solve in fractions, or has no "
+            "value in them",
             AccuracyWarning,
             stacklevel=11,
         )

@@ -19,7 +19,7 @@ from markovgames.numbers.values import INFINITE, MINUS_INFINITE, Values
 from markovgames.questions.answers import Answers
 from markovgames.questions.play.objective import Objective
 from markovgames.questions.play.plans import Plan
-from markovgames.questions.play.policy import Policy
+from markovgames.questions.play.policy import Policy, Seats
 from markovgames.questions.play.search import CycleError, Found, Search, has_open_choices
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play import floats
@@ -38,7 +38,7 @@ class Strategy(Protocol):
     def policy(self) -> Policy: ...
     @property
     def chain(self) -> Chain: ...
-    def player(self, state: State) -> int: ...
+    def player(self, state: State) -> Seats: ...
     def action_values(self, state: State) -> dict[Hashable, Number]: ...
     def value(self, state: State) -> Number:
         """From a position that is no state of the answers; None if it is no position either."""
@@ -63,8 +63,8 @@ class StoredStrategy:
         played = ended(self.plan.applied(query.original, self.answers.arithmetic), query.stop)
         return replace(played, start=start_of(query), explored=played.explored or query.from_rules)
 
-    def player(self, state: State) -> int:
-        return int(self.policy._choices.player[self.policy._locate(state)[0]])
+    def player(self, state: State) -> Seats:
+        return self.policy._player(state)
 
     def value(self, state: State) -> None:
         return None
@@ -145,7 +145,9 @@ def _run(
     if isinstance(arithmetic, Rationals):
         problem = objective.problem(played, arithmetic)
         outcome = solve(problem, guess=outcome.policy, work=work)
-    plan = fixed.completed(query.chain, played.chain, outcome.policy)
+    plan = fixed.completed(
+        query.chain, played.chain, outcome.policy, outcome.mixes, problem.arithmetic
+    )
     return Found(problem, outcome, [plan], floats.attainable(problem, query.rtol))
 
 

@@ -1,11 +1,11 @@
 """Best play within a horizon, by backward induction."""
 
-import copy
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from fractions import Fraction
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from markovgames.numbers.column import Numbers
 from markovgames.progress import Progress
 from markovgames.questions.answers import Answers
 from markovgames.questions.play.objective import Objective
-from markovgames.questions.play.plans import MIXED, Plan
+from markovgames.questions.play.plans import MIXED, Plan, flags
 from markovgames.questions.play.policies import Rules, depends_on_time_left, read_policy
-from markovgames.questions.play.policy import TimedPolicy
+from markovgames.questions.play.policy import Seats, TimedPolicy
 from markovgames.questions.play.search import CycleError, Found, Run, Search, has_open_choices
 from markovgames.questions.play.strategy import StoredStrategy, ended, start_of, without
 from markovgames.questions.play.unrolling import Clock, TimedStates, unrolled
@@ -81,8 +81,9 @@ def _fixed_plans(query: Query, clock: Clock, policy: Rules, lenient: bool) -> li
     for step in range(clock.steps + 1):
         own = whole.rows[step * n : (step + 1) * n]
         plan = Plan(np.where(own < 0, own, own - step * rows))
-        if whole.chances and (own == MIXED).any():
-            plan = replace(plan, chances=whole.chances.take(step * rows + np.arange(rows)))
+        if own.min() <= MIXED:
+            own_rows = step * rows + np.arange(rows)
+            plan = replace(plan, chances=tuple(each.take(own_rows) for each in whole.chances))
         plans.append(plans[-1] if plans and plan.is_like(plans[-1]) else plan)
     return plans
 
@@ -164,7 +165,11 @@ class _Layers:
             size = 21 * len(self.fixed) * len(self.query.chain)
             budget.check_memory(size, "the values at each time")
             runs[type(arithmetic)] = [
-                found._replace(outcome=found.outcome._make(map(copy.copy, found.outcome)))
+                found._replace(
+                    outcome=found.outcome._replace(
+                        x=found.outcome.x.copy(), error=found.outcome.error.copy()
+                    )
+                )
                 for found in self.each(arithmetic, work)
             ]
         return runs[type(arithmetic)][step]
@@ -192,9 +197,13 @@ class _Layers:
                     inherited = self.objective.inherited(problem)
                     induction = Induction(problem, self.sequels, inherited, query.rtol, work)
                 outcome = induction.solve_next(problem)
-                plan = fixed.completed(query.chain, played.chain, outcome.policy)
+                plan = fixed.completed(
+                    query.chain, played.chain, outcome.policy, outcome.mixes, arithmetic
+                )
                 if is_new or not plan.is_like(plans[-1]):
-                    budget.check_memory(kept := kept + plan.rows.nbytes, WHAT)
+                    budget.check_memory(
+                        kept := kept + plan.rows.nbytes + 12 * sum(map(len, plan.chances)), WHAT
+                    )
                 else:
                     plan = plans[-1]
                 plans.append(plan)
@@ -228,18 +237,17 @@ class TimedStrategy:
         own = replace(query.original, explored=query.original.explored or query.from_rules)
         timed, time = unrolled(own, clock), clock.time_left(clock.steps)
         chosen = [np.where(p.rows < 0, p.rows, p.rows + k * rows) for k, p in enumerate(self.plans)]
-        plan = Plan(np.concatenate(chosen))
-        if any(each.chances for each in self.plans):
-            certain = Numbers.read([1], str).take(np.zeros(rows, csr.INDEX))
-            plan = replace(plan, chances=reduce(joined, (p.chances or certain for p in self.plans)))
+        certain = flags(np.ones(rows, bool))
+        columns = zip_longest(*(plan.chances for plan in self.plans), fillvalue=certain)
+        plan = Plan(np.concatenate(chosen), tuple(joined(*each) for each in columns))
         stop = self.policy._states.repeated(query.stop[: len(query.original)])
         played, start = ended(plan.applied(timed, self.answers.arithmetic), stop), start_of(query)
         if isinstance(start, dict):
             return replace(played, start={(state, time): p for state, p in start.items()})
         return replace(played, start=None if start is None else (start, time))
 
-    def player(self, state: State) -> int:
-        return int(self.policy._choices.player[self.policy._locate(state)[0]])
+    def player(self, state: State) -> Seats:
+        return self.policy._player(state)
 
     def action_values(self, state: State) -> dict[Hashable, Number]:
         self.policy._locate(state)

@@ -96,9 +96,11 @@ class Induction:
         return outcome
 
     def _prepared(self, layer: Problem) -> tuple[ValueIteration, Outcome] | None:
-        """A finite layer with no cycle takes one pass in floats, which is set up only once."""
+        """A finite layer of turns with no cycle takes one pass in floats, set up only once."""
         arena = layer.arena
-        if layer.arithmetic.exact or layer.infinite is not None or arena.has_cycles:
+        if layer.arithmetic.exact or arena.has_cycles:
+            return None
+        if layer.infinite is not None or layer.columns is not None:
             return None
         found = Solution(layer.final.copy(), self._inherited.copy(), arena.first[:-1].copy())
         outcome = Outcome(found.x, found.error, np.zeros(len(arena), np.int8), found.policy)

@@ -44,7 +44,11 @@ class ExactWork:
         heights = np.array([weight.height_bits() for weight in problem.weights[edges]], int)
         bits = csr.row_reduce(np.maximum, pointers, heights, 0).sum()  # of a determinant, roughly
         bits += max(value.height_bits() for value in problem.final)
-        self._spent += len(arena.indices) * (2000 + 200 * (bits / 64) ** 1.6)
+        self.spend(len(arena.indices), bits)
+
+    def spend(self, operations: int, bits: float) -> None:
+        """For arithmetic on numbers of this size."""
+        self._spent += operations * (2000 + 200 * (bits / 64) ** 1.6)
         budget.check_work(self._spent, "exact arithmetic")
 
 

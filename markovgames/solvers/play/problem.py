@@ -25,6 +25,10 @@ class Unbounded(NoBestPlay):
     """The minimiser can lower the total without limit by going round it."""
 
 
+class NoFraction(Exception):
+    """No fractions were found for the value and the best mixes of the state `args[0]`."""
+
+
 class Outcome(NamedTuple):
     """By state. The game's value is within `error` of `x`, and so is what each player can
     guarantee by keeping to `policy`."""
@@ -33,6 +37,8 @@ class Outcome(NamedTuple):
     error: Reals
     infinite: Indices  # 1 or -1 where the value is infinite, and x is 0; else 0
     policy: Indices
+    # By row, if the game has simultaneous states: the chance of its first action and of its second.
+    mixes: tuple[Vector, Vector] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,9 @@ class Problem:
     arithmetic: Arithmetic
     may_last: bool = True  # False if it is known that all play ends
     infinite: Indices | None = None  # 1 or -1 where play stops and is worth +inf or -inf
+    # By state, if any is simultaneous: how many actions the opponent of `arena.side` has there,
+    # and 0 in other states. Its rows are the pairs of actions, in row-major order.
+    columns: Indices | None = None
 
     @cached_property
     def pays(self) -> bool:
@@ -67,9 +76,10 @@ class Problem:
 
     def stakes(self, x: Vector) -> Vector | Number:
         """What the errors of these values are relative to: each value or, where gains and losses
-        cancel, the largest value or amount."""
+        cancel or a value may only be approached, the largest value or amount."""
         rises = (self.final > 0).any() or (self.pays and self.gains.any())
-        if not (rises and ((self.final < 0).any() or (self.pays and self.losses.any()))):
+        falls = (self.final < 0).any() or (self.pays and self.losses.any())
+        if not (rises and falls) and self.columns is None:
             return abs(x)
         finite = x if self.arithmetic.exact else x[np.isfinite(x)]
         return max(abs(finite).max(initial=0), self.gains.max(), self.losses.max())
@@ -99,6 +109,8 @@ class Problem:
             gains=taken(self.gains, rows, zero) if pays else nothing,
             losses=taken(self.losses, rows, zero) if pays else nothing,
             final=final,
+            infinite=None,
+            columns=None,
         )
 
 

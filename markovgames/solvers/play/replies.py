@@ -49,6 +49,7 @@ def guess_equilibrium(arena: Arena, player: Indices, weights: Reals, payoffs: Re
         while position[0] < len(components.starts) - 1:
             quota = 5_000_000 if _sweep_on.compiles(work) else 10_000
             _sweep_on(work, game, guess, position, quota)
+            _sweep_on.count(20 * quota * (position[0] < len(components.starts) - 1))
             progress.update(position[0])
     return guess.policy
 

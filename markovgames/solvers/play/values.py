@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals
-from markovgames.arrays.kernels import Kernel, helper, read_only, unsigned, write_off
+from markovgames.arrays.kernels import Kernel, helper, read_only, unsigned
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, UNIT
 from markovgames.solvers.play.attractors import Graph
 from markovgames.solvers.play.local import History, Local, mix, reorder, run_block
@@ -106,14 +106,9 @@ class ValueIteration:
         """Work for a moment. Returns DONE, PAUSED, or TOO_SLOW on `component`."""
         work = 2 * len(self._game.weights)
         quota = 20_000_000 if _advance.compiles(work) else 50_000
-        waiting = self._waiting()
-        status = _advance(work, self._game, self._run, self._solution, quota)
-        write_off(1 - self._waiting() / max(1, waiting), len(self._game.weights))
-        return int(status)
-
-    def _waiting(self) -> int:
-        """How many states are not solved yet."""
-        return int(self._run.starts[-1] - self._run.starts[self.component])
+        status = int(_advance(work, self._game, self._run, self._solution, quota))
+        _advance.count(quota * (status == PAUSED))
+        return status
 
     def resume_at(self, component: int) -> None:
         """Go on from here, the caller having solved the components before it."""
