@@ -71,10 +71,6 @@ def parts_of(work: float) -> Iterator[None]:
         _whole.reset(token)
 
 
-def write_off(share: float, edges: int) -> None:
-    """Does nothing."""
-
-
 @contextlib.contextmanager
 def without_collection() -> Iterator[None]:
     """For work that makes very many lasting objects, which Python would search for garbage."""
