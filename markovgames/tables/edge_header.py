@@ -180,7 +180,8 @@ def _lists_moves(headings: Row, body: list[Row]) -> bool:
 def _is_natural(headings: Row, body: list[Row], options: Options) -> bool:
     """Whether the rows make sense as moves. It takes more where they have a matrix's shape too."""
     sources, targets = ({row[i] for row in body} for i in (0, 1))
-    width, valued = len(body[0]), bool(headings[2:]) and meaning(headings[2]) in VALUES
+    width = len(body[0])
+    valued = any(meaning(each) in VALUES or each in ("n", "w", "value") for each in headings[2:])
     if sources.isdisjoint(targets) and len(sources) > 1:
         return valued  # every move would end the game, as it would in a log
     if not all(map(is_entry, targets)):

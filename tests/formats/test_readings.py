@@ -109,6 +109,7 @@ DOUBTS = [
     ("three_edges_no_heading.csv", COUNTS, 0, {INF, 4}),
     ("four_edges_no_heading.csv", COUNTS, 1, {INF, 5}),
     ("20,30,5\n10,10,6\n10,20,3\n", COUNTS, 0, {INF, None}),
+    ("old,new,n\n0,0,6\n0,1,3\n1,2,5\n", COUNTS, 0, {None, 4}),
     ("names_differ_by_case.csv", {}, "Idle", {2, 8}),
     ("from,to,p\nHall,Cafteria,1\nCafétéria,Hall,.5\nCafétéria,Out,.5\n", {}, "Hall", {1, 4}),
     ("from,to,p\nHall,cafÃ©,1\ncafé,Hall,.5\ncafé,Out,.5\n", {}, "Hall", {1, 4}),
