@@ -25,6 +25,7 @@ from markovgames.questions.distributions.state_distribution import state_distrib
 from markovgames.questions.hitting import hitting_probability
 from markovgames.questions.length import expected_time
 from markovgames.questions.long_run import stationary_distribution
+from markovgames.questions.long_run_reward import long_run_reward
 from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
 from markovgames.questions.play.optimal import Play, open_play, optimal_play
 from markovgames.questions.play.policy import Policy
@@ -95,6 +96,7 @@ __all__ = [
     "hitting_probability",
     "limits",
     "load",
+    "long_run_reward",
     "measure",
     "open_play",
     "optimal_play",

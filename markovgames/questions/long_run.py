@@ -20,7 +20,8 @@ from markovgames.questions.posing.costs import Cost
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.request import Request
 from markovgames.questions.visits import flows, row_rounding
-from markovgames.solvers.graph.structure import LEAVES
+from markovgames.solvers.graph.anchors import busiest_states
+from markovgames.solvers.graph.structure import LEAVES, Components
 from markovgames.solvers.linear import bounds
 from markovgames.solvers.linear.system import RTOL
 
@@ -151,12 +152,9 @@ def _between_returns(
     visits = _visits_from(query, anchors, members, weights, arithmetic)
     if visits.lost is None or np.isfinite(visits.x).all() or len(anchors) > 1:
         return visits
-    chain = query.chain
-    matrix = csr.as_sparse(chain.indptr, chain.indices, weights, len(chain)).T
-    mass = np.bincount(members, minlength=len(chain)).astype(float)
-    for _ in range(200):
-        mass = (mass + matrix @ mass) / 2
-    return _visits_from(query, np.array([np.argmax(mass)]), members, weights, arithmetic)
+    chain, lone = query.chain, Components(members, np.array([0, len(members)]), 1)
+    anchors = busiest_states(chain.indptr, chain.indices, weights, lone, steps=200)
+    return _visits_from(query, anchors, members, weights, arithmetic)
 
 
 def _visits_from(

@@ -37,7 +37,6 @@ from markovgames.questions.posing.request import Request
 from markovgames.solvers.linear.system import RTOL
 from markovgames.solvers.play.problem import Outcome
 from markovgames.solvers.play.replies import guess_equilibrium
-from markovgames.solvers.play.solving import solve
 
 MAX_ROUNDS = 100  # of best replies
 PATIENCE = 8  # rounds that bring no smaller regret, after which the replies are taken to cycle
@@ -357,7 +356,7 @@ class _Replies:
         rows[policy] = True
         problem = objective.problem(self._query, arithmetic, rows)
         guess = policy if arithmetic.exact else None
-        return solve(problem, self._query.rtol, objective.inherited(problem), guess)
+        return objective.solve(self._query, problem, guess, None)
 
     def _float_reply(self, seat: int, policy: Indices, allowed: float) -> _Reply:
         """The seat changes its rows only where that gains much."""

@@ -23,8 +23,10 @@ from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.solvers.graph.structure import LEAVES
 from markovgames.solvers.linear import bounds
+from markovgames.solvers.play import solving
 from markovgames.solvers.play.arena import MAX, MIN, Arena
-from markovgames.solvers.play.problem import Problem
+from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.problem import Outcome, Problem
 
 BUILT_IN = ("time", "probability", "payoff")
 CALL_EQUILIBRIUM = "call mg.equilibrium(game), whose policy= also fixes how some of them play"
@@ -150,6 +152,12 @@ class Objective:
         if self.name != "payoff" or problem.arithmetic.exact:
             return np.zeros(len(problem.final))
         return 2 * UNIT * abs(problem.final)
+
+    def solve(
+        self, query: Query, problem: Problem, guess: Indices | None, work: ExactWork | None
+    ) -> Outcome:
+        """The outcome of the query's `problem`."""
+        return solving.solve(problem, query.rtol, self.inherited(problem), guess, work)
 
     def evaluate(self, query: Query, arithmetic: Arithmetic) -> Values:
         """The objective's values on a chain without choices."""

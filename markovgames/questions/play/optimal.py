@@ -19,6 +19,7 @@ from markovgames.questions.horizons import read_time
 from markovgames.questions.overloads import P
 from markovgames.questions.play import policies, saving
 from markovgames.questions.play.in_layers import best_in_layers
+from markovgames.questions.play.long_run import play_for_ever
 from markovgames.questions.play.objective import Objective, default_objective
 from markovgames.questions.play.policies import Rules, read_policy
 from markovgames.questions.play.policy import Policy, Seats
@@ -159,6 +160,7 @@ def optimal_play(
     avoid: States = None,
     discount: object = None,
     horizon: object = None,
+    long_run: bool = False,
     solver: str = "generic",
     rtol: float = RTOL,
 ) -> Play[Number]:
@@ -166,7 +168,8 @@ def optimal_play(
 
     Player 0 minimises or maximises the objective, and player 1 opposes. Play that never ends
     pays 0, misses the target and takes infinite time. A least reward is taken over play that
-    surely ends. For more players, or a payoff for each, see `equilibrium`.
+    surely ends. Where both choose at once, each gets a mix of actions. For more players, or a
+    payoff for each, see `equilibrium`.
 
     Args:
         model: A networkx graph, a `Game` or a `Chain`.
@@ -186,6 +189,8 @@ def optimal_play(
             not discounted.
         horizon: Only moves that end within this time count. The states of the policy, also of
             a function that is passed as `policy`, are then pairs `(state, time_left)`.
+        long_run: Play for the reward per unit of time in the long run, as `long_run_reward`
+            measures it. This is for one player.
         solver: "generic", or the name of one of the game's own solvers, which "auto" prefers.
         rtol: The relative error to prove.
 
@@ -212,7 +217,11 @@ def optimal_play(
         model, start, target, avoid=avoid, discount=discount, horizon=horizon, exact=exact,
         modulus=modulus, rtol=rtol,
     )  # fmt: skip
-    return _play(request, minimize, maximize, policy, solver)
+    if long_run and not (discount is None and horizon is None):
+        raise MarkovGamesError(
+            "long_run=True counts all time alike, so give no discount or horizon"
+        )
+    return _play(request, minimize, maximize, policy, long_run, solver)
 
 
 def open_play(path: saving.FilePath, game: Game, start: State = None) -> Play[float]:
@@ -237,7 +246,7 @@ def open_play(path: saving.FilePath, game: Game, start: State = None) -> Play[fl
     made, request = saving.read(path, game, start)
     name = made.objective.name
     aim = (None, name) if made.objective.maximize else (name, None)
-    again = _for_later(request, *aim, None) if request else None
+    again = _for_later(request, *aim, None, False) if request else None
     return Play("generic", made.answers, None, None, again, "optimal_play", _made=made)
 
 
@@ -246,12 +255,13 @@ def _play(
     minimize: str | None,
     maximize: str | None,
     policy: Rules,
+    long_run: bool,
     solver: str,
     start: State = None,
 ) -> Play[Number]:
     request = request if start is None else replace(request, start=start)
-    again = _for_later(request, minimize, maximize, policy)
-    as_it_stands = minimize is None and maximize is None and policy is None
+    again = _for_later(request, minimize, maximize, policy, long_run)
+    as_it_stands = minimize is None and maximize is None and policy is None and not long_run
     if solver == "lu" or (solver not in ("auto", "generic") and not as_it_stands):
         raise MarkovGamesError(
             f"the solver {solver!r} does not cover this question of best play; leave solver= out"
@@ -262,7 +272,7 @@ def _play(
         return Play(name, None, outcome, default_start(request.model), again, "optimal_play")
     aim = default_objective(request.model, minimize, maximize)
     horizon = None if request.horizon is None else read_time(request.horizon, "horizon")
-    if horizon is None:
+    if horizon is None and not long_run:
         request = request.with_game_explored(choices=True)
         if layered := best_in_layers(request, aim, policy):
             return Play(
@@ -275,18 +285,18 @@ def _play(
     objective = Objective.of(query.chain, *aim)
     arithmetic = request.arithmetic(query.chain)
     # A policy need not name any state that play from another start comes to.
-    play = best_play(query, objective, arithmetic, policy, horizon, start is not None)
+    play = best_play(query, objective, arithmetic, policy, horizon, long_run, start is not None)
     return replace(play, _ask_again=again)
 
 
 def _for_later(
-    request: Request, minimize: str | None, maximize: str | None, policy: Rules
+    request: Request, minimize: str | None, maximize: str | None, policy: Rules, long_run: bool
 ) -> partial[Play[Number]] | None:
     """The same question of copies of the rules and the policy, for states not yet reached."""
     if not isinstance(request.model, Game) or not (snapshot := request.snapshot()):
         return None
     try:
-        return partial(_play, snapshot, minimize, maximize, policies.snapshot(policy))
+        return partial(_play, snapshot, minimize, maximize, policies.snapshot(policy), long_run)
     except Exception:  # a policy may hold anything, such as an open file
         return None
 
@@ -297,13 +307,14 @@ def best_play(
     arithmetic: Arithmetic,
     policy: Rules = None,
     horizon: Fraction | None = None,
+    long_run: bool = False,
     lenient: bool = False,
 ) -> Play[Number]:
     """Fix what the policy fixes, and search for the best way to make the other choices."""
     made: StoredStrategy | TimedStrategy
     if horizon is None:
         fixed = read_policy(query.original, policy, query.stop, lenient, query.from_rules)
-        made = best_strategy(query, objective, arithmetic, fixed)
+        made = (play_for_ever if long_run else best_strategy)(query, objective, arithmetic, fixed)
     else:
         made = play_within(query, horizon, objective, arithmetic, policy, lenient)
     return Play("generic", made.answers, question="optimal_play", _made=made)

@@ -81,6 +81,13 @@ class Plan:
         chain = self.applied(query.chain, arithmetic)
         return replace(query, chain=chain, derived_from=query.original)
 
+    def with_row(self, chain: Chain, row: int) -> "Plan":
+        """The plan in which a row's state plays that row."""
+        state, rows = chain.row_states[row], self.rows.copy()
+        rows[state] = row
+        own = chain.row_states[: len(self.chances[0]) if self.chances else 0] == state
+        return Plan(rows, tuple(_patched(each, own, flags(own[own])) for each in self.chances))
+
     def completed(
         self,
         whole: Chain,

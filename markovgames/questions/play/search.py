@@ -25,9 +25,24 @@ from markovgames.questions.play.objective import CALL_EQUILIBRIUM, NO_PAYOFF, Ob
 from markovgames.questions.play.plans import Plan
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play.iteration import ExactWork
-from markovgames.solvers.play.problem import IllPosed, NoBestPlay, NoFraction, Outcome, Problem
+from markovgames.solvers.play.problem import (
+    IllPosed,
+    NoBestPlay,
+    NoFraction,
+    Outcome,
+    Problem,
+    Timeless,
+    Unbounded,
+)
 
 LEFT_OUT = "best play was not worked out, as play from the start does not come there; pass start="
+_REASONS = {
+    IllPosed: "play can go round through state {} for ever, and with these signs of reward there "
+    "its total has no agreed value",
+    Unbounded: "there is no best play, since every further round of a cycle from state {} improves "
+    "the total without limit",
+    Timeless: "no time passes once play reaches state {}, as every move from there on is free",
+}
 
 
 class Found(NamedTuple):
@@ -84,14 +99,7 @@ class Search:
         try:
             return self._run(arithmetic, work)
         except NoBestPlay as error:
-            state = show(query.chain.states[error.args[0]])
-            reason = (
-                f"play can go round through state {state} for ever, and with these signs of "
-                "reward there its total has no agreed value"
-                if isinstance(error, IllPosed)
-                else f"there is no best play, since every further round of a cycle from state "
-                f"{state} improves the total without limit"
-            )
+            reason = _REASONS[type(error)].format(show(query.chain.states[error.args[0]]))
             raise CycleError(f"cannot {self._objective}: {reason}") from None
         except NoFraction as error:
             kind = MarkovGamesError if work is None else LimitError  # if they were not asked for

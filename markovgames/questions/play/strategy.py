@@ -26,7 +26,6 @@ from markovgames.solvers.play import floats
 from markovgames.solvers.play.arena import MIN
 from markovgames.solvers.play.iteration import ExactWork
 from markovgames.solvers.play.problem import Problem
-from markovgames.solvers.play.solving import solve
 
 
 class Strategy(Protocol):
@@ -139,12 +138,12 @@ def _run(
     """Fractions start from the policy that floats find."""
     with FLOATS.active():
         problem = objective.problem(played, FLOATS)
-        outcome = solve(problem, query.rtol, objective.inherited(problem))
+        outcome = objective.solve(played, problem, None, None)
     if outcome.infinite.any():
         _require_a_finite_way(played, objective, problem, outcome.infinite != 0)
     if isinstance(arithmetic, Rationals):
         problem = objective.problem(played, arithmetic)
-        outcome = solve(problem, guess=outcome.policy, work=work)
+        outcome = objective.solve(played, problem, outcome.policy, work)
     plan = fixed.completed(
         query.chain, played.chain, outcome.policy, outcome.mixes, problem.arithmetic
     )
@@ -154,8 +153,8 @@ def _run(
 def _require_a_finite_way(
     query: Query, objective: Objective, problem: Problem, infinite: Mask
 ) -> None:
-    """Where a reward adds up for ever whatever the players do, all policies tie, and one that
-    earns little would pass for the best."""
+    """Where no play is sure to end and a reward adds up for ever, policies tie at infinity, and
+    one that earns little would pass for the best."""
     arena, start = problem.arena, query.start
     if objective.name == "time" or not (start is None or infinite[start]):
         return
@@ -163,15 +162,16 @@ def _require_a_finite_way(
         finite = arena.attract(arena.everybody, arena.stop, problem.rows)[0]
         finite |= ~arena.attract(arena.everybody, arena.nobody, problem.rows, ~problem.free)[0]
     else:
-        idle = arena.end_components(problem.free)[0] >= 0
-        together = replace(arena.stopped(idle), side=np.full_like(arena.side, MIN))
-        finite = together.almost_surely(MIN, arena.everybody, problem.rows, together.stop)[0]
+        together = replace(arena, side=np.full_like(arena.side, MIN))
+        finite = (
+            together.almost_surely(MIN, arena.everybody, problem.rows, arena.stop)[0] | ~infinite
+        )
     choosing = (arena.side != 0) & (True if start is None else query.reached())
     if choosing.any() and not (finite[choosing].any() if start is None else finite[start]):
         raise MarkovGamesError(
-            f"cannot {objective}: however the game is played, it may go on for ever and keep "
-            "adding to the total, so no policy is better than another. Count the future less with "
-            "discount=, or stop at a horizon="
+            f"cannot {objective}: however the game is played it may go on for ever, and the total "
+            "is infinite, which tells no policy from another. Play for the reward per unit of time "
+            "with long_run=True, count the future less with discount=, or stop at a horizon="
         )
 
 

@@ -11,5 +11,6 @@ proof               the bound for components on which value iteration is too slo
 upper_bound, pairs  its last resort: policy iteration in twice the precision
 simultaneous        both players choose at once; `mixing` has its matrix games
 induction           best play within a horizon
+rates, cycling      the best rate in the long run
 replies             a first guess at an equilibrium
 """

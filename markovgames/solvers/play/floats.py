@@ -94,7 +94,7 @@ def _solve_merged(problem: Problem, inherited: Reals, policy: Indices, rtol: flo
     errors[numbers], excluded[numbers] = inherited, contested
     first = merged.policy_from(arena, policy)
     x, errors, chosen = _solve_components(merged.problem, errors, first, excluded, rtol)
-    _steer(arena, circling & arena.by_row(merging), merged.rows[chosen], policy)
+    merged.steer(arena, circling & arena.by_row(merging), chosen, policy)
     return Solution(x[numbers], errors[numbers], policy)
 
 
@@ -130,18 +130,6 @@ def _contested(arena: Arena, labels: Indices) -> Mask:
     contested = arena.nobody
     contested[members] = chooses[:, labels[members]].all(axis=0)
     return contested
-
-
-def _steer(arena: Arena, circling: Mask, leaving: Indices, policy: Indices) -> None:
-    """Play the rows that the merged states chose, and have the rest of each set walk to its row
-    on `circling` rows. A set that chose to rest, with row -1, goes round on them."""
-    leaving = leaving[leaving >= 0]
-    exits = arena.nobody
-    exits[arena.owners[leaving]] = True
-    arena.pick(policy, circling)
-    via = arena.attract(arena.everybody, exits, circling)[1]
-    np.copyto(policy, via, where=via >= 0)
-    policy[arena.owners[leaving]] = leaving
 
 
 def _solve_components(

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Reals
+from markovgames.arrays import Indices, Mask, Reals, Vector
 from markovgames.arrays.kernels import Kernel, read_only
+from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, UNIT
 from markovgames.numbers.pairs import Pair
 from markovgames.solvers.linear.system import System
@@ -29,11 +30,12 @@ def switched(problem: Problem, policy: Indices, gain: Reals, better: Mask) -> In
     return policy
 
 
-def correction(system: System, residual: Reals) -> Reals:
+def correction(system: System, residual: Vector, arithmetic: Arithmetic = FLOATS) -> Vector:
     """The expected total of amounts of either sign."""
-    rise, fall = np.zeros(len(residual)), np.zeros(len(residual))
-    system.substitute(np.maximum(residual, 0), rise)
-    system.substitute(np.maximum(-residual, 0), fall)
+    rise, fall, nothing = (arithmetic.zeros(len(residual)) for _ in range(3))
+    for total, amounts in ((rise, residual), (fall, -residual)):
+        if (amounts > 0).any():
+            system.substitute(np.maximum(amounts, nothing), total)
     return rise - fall
 
 

@@ -25,6 +25,10 @@ class Unbounded(NoBestPlay):
     """The minimiser can lower the total without limit by going round it."""
 
 
+class Timeless(NoBestPlay):
+    """Play can neither leave it nor take any time on it, and so has no rate."""
+
+
 class NoFraction(Exception):
     """No fractions were found for the value and the best mixes of the state `args[0]`."""
 
@@ -192,6 +196,7 @@ class Merged:
     problem: Problem
     numbers: Indices  # the new number of each old state
     rows: Indices  # the old number of each new row, or -1 for one that rests or stops
+    rests: Indices  # the states that may rest; each has an ending of its own, and those come last
 
     @classmethod
     def of(cls, problem: Problem, labels: Indices, may_rest: Mask) -> "Merged":
@@ -203,11 +208,12 @@ class Merged:
         numbers = np.empty(len(arena), csr.INDEX)
         numbers[kept] = np.arange(len(kept))
         numbers = numbers[leaders]
-        stop = np.append(arena.stop[kept], True)  # the last state is where resting leads
+        rests = np.unique(numbers[may_rest])
+        stop = np.append(arena.stop[kept], np.ones(1 + len(rests), bool))
         dropped = arena.within(labels, problem.free) | arena.by_row(arena.stop)
         old = np.flatnonzero(problem.rows & ~dropped).astype(csr.INDEX)
         resting = stop.copy()
-        resting[numbers[may_rest]] = True
+        resting[rests] = True
         owners = np.append(numbers[arena.owners[old]], np.flatnonzero(resting))
         rows = np.append(old, np.full(len(owners) - len(old), -1, csr.INDEX))
         rows = rows[np.argsort(owners, kind="stable")]
@@ -219,12 +225,25 @@ class Merged:
         side, choosing = np.zeros(len(stop), np.int8), np.flatnonzero(arena.side)
         side[numbers[choosing]] = arena.side[choosing]
         first = csr.offsets(np.bincount(owners, minlength=len(stop)))
+        indices[indptr[first[rests + 1] - 1]] = len(kept) + 1 + np.arange(len(rests))
         merged = Arena.of(first, side, indptr, indices, stop)
-        final = np.append(problem.final[kept], problem.arithmetic.zeros(1))
-        return cls(problem._of_rows(merged, rows, edges, final), numbers, rows)
+        final = np.append(problem.final[kept], problem.arithmetic.zeros(1 + len(rests)))
+        return cls(problem._of_rows(merged, rows, edges, final), numbers, rows, rests)
 
     def policy_from(self, old: Arena, policy: Indices) -> Indices:
         """A policy of the merged game that plays the old policy's rows where it has them."""
         own = self.problem.arena.first[:-1].copy()
         self.problem.arena.pick(own, old.mask(policy)[self.rows] & (self.rows >= 0))
         return own
+
+    def steer(self, old: Arena, circling: Mask, chosen: Indices, policy: Indices) -> None:
+        """Write a policy of the merged game into one of the old. The rest of each set walks to
+        the row that it chose on `circling` rows, and a set that rests goes round on them."""
+        leaving = self.rows[chosen]
+        leaving = leaving[leaving >= 0]
+        exits = old.nobody
+        exits[old.owners[leaving]] = True
+        old.pick(policy, circling)
+        via = old.attract(old.everybody, exits, circling)[1]
+        np.copyto(policy, via, where=via >= 0)
+        policy[old.owners[leaving]] = leaving

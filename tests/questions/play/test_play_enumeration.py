@@ -85,9 +85,10 @@ def test_value_and_policy_match_enumeration(objective, costs, maximize):
             plays = [mg.optimal_play(game, exact=exact, **options) for exact in (True, False)]
         except mg.MarkovGamesError as error:
             assert "cannot" in str(error), seed
-            if min(costs) >= 0:  # then all policies must tie at infinity
-                policies = product(*(range(len(actions)) for actions in game.actions))
-                assert {game.value(each, objective, True) for each in policies} == {math.inf}, seed
+            if min(costs) >= 0:  # then no policy is sure to end, and some earns for ever
+                policies = list(product(*(range(len(actions)) for actions in game.actions)))
+                assert {game.value(each, "time", False) for each in policies} == {math.inf}, seed
+                assert math.inf in [game.value(each, objective, True) for each in policies], seed
             continue
         policies = product(*(range(len(actions)) for actions in game.actions))
         values = {policy: game.value(policy, objective, maximize) for policy in policies}
