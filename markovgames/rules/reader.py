@@ -315,7 +315,7 @@ class Playing:
                 if type(die) is Die:
                     self._rows[id(die)] = die, level.rows[number], reached
             rests += reached
-        return Level(*_seated(level, seat_of(self.subgame), seats), rests)
+        return Level(*seated(level, seat_of(self.subgame), seats), rests)
 
     def _move(self, outcome: Outcome, reached: list[Rest]) -> Move:
         if isinstance(outcome, tuple):
@@ -341,7 +341,7 @@ class Playing:
         return rest
 
 
-def _seated(
+def seated(
     inner: Level, first: int, seats: int
 ) -> tuple[int, Sequence[Hashable], list[list[Outcome]]]:
     """The player, actions and rows of a level once its player 0 has the seat `first`."""

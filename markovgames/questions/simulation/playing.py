@@ -84,8 +84,8 @@ def sample_game_on(board: Board, seed: int, max_steps: int) -> list[Moment]:
     random = np.random.default_rng([seed, 1])
     time, position, moments = 0.0, board.begin(1, random), list[Moment]()
     while board.status[position[0]] == PLAYING and len(moments) < max_steps:
-        move = board.advance(position, random)
         (state,) = board.states(position)
+        move = board.advance(position, random)
         moments.append(_moment(time, state, board.decision(int(move.edges[0]))))
         time += float(move.durations[0])
         position = board.review(move.positions, len(moments), last=False)

@@ -15,33 +15,25 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Vector, csr
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import as_chain, default_start
-from markovgames.dice import Die
-from markovgames.errors import OpenChoiceError, show
-from markovgames.questions.play.policies import Rules, with_policy
-from markovgames.questions.posing import selection
+from markovgames.chains.models import as_chain
+from markovgames.questions.play.policies import Rules
 from markovgames.questions.posing.derived import durations_of
 from markovgames.questions.posing.request import Request
-from markovgames.questions.posing.selection import predicate
 from markovgames.questions.simulation.boards import (
-    FINISHED,
     PLAYING,
-    STOPPED,
     TRAPPED,
     Dealer,
     Decision,
     Moves,
     decision_at,
 )
-from markovgames.rules.blame import blame
-from markovgames.rules.game import Game
-from markovgames.rules.states import After, State
+from markovgames.questions.simulation.on_rules import KEPT_EDGES, OnRules
+from markovgames.rules.states import State
 
 PIECE_COST, EDGE_COST = 100_000, 100  # in units of the work limit
 # Each piece has its overhead. So where states have few moves, and play is likely to come to the
 # next ones, a piece looks ahead until it has this many states.
 FEW_MOVES, LOOK_AHEAD = 3, 64
-KEPT_EDGES = 2_000_000  # beyond these, all that is known of the game is forgotten
 TRAP_STATES = 2000  # the largest trap that is recognised
 FIRST_TRAP_CHECK = 256  # moves; it is repeated whenever their number has doubled
 UNKNOWN = -1
@@ -68,19 +60,12 @@ class _Columns:
         self.length = end
 
 
-class RulesBoard:
+class RulesBoard(OnRules):
     """The `Board` of a game's rules, played under a policy."""
 
     def __init__(self, request: Request, policy: Rules) -> None:
-        assert isinstance(request.model, Game)
-        self._request, self._game, self._policy = request, request.model, policy
-        self._is_target, self._is_avoided = (
-            None if states is None else predicate(states, request.model)
-            for states in (request.target, request.avoid)
-        )
+        super().__init__(request, policy)
         self._memory = budget.MemoryWatch(f"playing {type(self._game).__name__}")
-        self.work, self.has_chance = 0.0, False
-        self.reward_names: dict[str, None] = {}
         self._forget()
 
     def _forget(self) -> None:
@@ -99,14 +84,7 @@ class RulesBoard:
         return self._by_position["status"]
 
     def begin(self, games: int, random: np.random.Generator) -> Indices:
-        own = default_start(self._game)
-        start = own if self._request.start is None else self._request.start
-        has_dice_as_states = isinstance(own, Die) and isinstance(start, Die)
-        if has_dice_as_states or not selection.is_distribution(start):
-            return np.repeat(self._place([start]), games)
-        states, chances = selection.start_chances(dict(start.items()))
-        running = np.cumsum(chances.floats / chances.floats.sum())
-        drawn = np.searchsorted(running[:-1], random.random(games), side="right")
+        states, drawn = self._starts(games, random)
         return self._place(states)[drawn]
 
     def advance(self, positions: Indices, random: np.random.Generator) -> Moves:
@@ -139,11 +117,8 @@ class RulesBoard:
         first, piece = self._pieces[bisect_right(self._pieces, edge, key=lambda each: each[0]) - 1]
         return decision_at(piece, edge - first)
 
-    def require_plausible_names(self) -> None:
-        """Refuse a target that is unlike every state that play came to, or came next to."""
-        seen = [*self._states, *self._successors]
-        for role, states in (("target", self._request.target), ("avoid", self._request.avoid)):
-            selection.require_like_some(self._game, states, role, seen)
+    def _seen(self) -> list[State]:
+        return [*self._states, *self._successors]
 
     def _place(self, states: list[State]) -> Indices:
         """The positions of these states. A new one gets the next."""
@@ -151,25 +126,14 @@ class RulesBoard:
         self._positions.update(zip(new, count(len(self._states))))
         self._states += new
         unexplored = np.zeros(len(new), np.int64)
-        status = np.array([*map(self._status_of, new)], np.int8)
+        status = np.array([*map(self._status, new)], np.int8)
         self._by_position.append(
             len(new), {"status": status, "begin": unexplored, "end": unexplored}
         )
         return np.array([*map(self._positions.__getitem__, states)], csr.INDEX)
 
-    def _status_of(self, state: State) -> int:
-        if type(state) is After:
-            return PLAYING
-        try:
-            if self._is_target and self._is_target(state):
-                return FINISHED
-            if self._is_avoided and self._is_avoided(state):
-                return STOPPED
-            if state not in self._rows and self._game.is_over(state):
-                return STOPPED if self._is_target else FINISHED
-        except Exception as error:
-            raise blame(error, f"the rules or the target failed in state {show(state)}") from error
-        return PLAYING
+    def _status(self, state: State) -> int:
+        return self._status_of(state, goes_on=state in self._rows)
 
     def _find_rows(self, positions: Indices) -> None:
         states = list(self.states(positions))
@@ -187,21 +151,13 @@ class RulesBoard:
 
         def is_outside(state: State) -> bool:
             wanted = len(inside) < size and (again or state not in self._rows)
-            if wanted and self._status_of(state) == PLAYING:
+            if wanted and self._status(state) == PLAYING:
                 inside[state] = 1
             return state not in inside
 
         with budget.limits(max_states=csr.MAX_INDEX):
             piece = as_chain(self._game, dict(inside), is_outside, trace=False)
-        if self._policy is not None:
-            piece = with_policy(piece, self._policy, lenient=True)
-        if piece.choices:
-            state = piece.states[piece.choices.first_deciding]
-            raise OpenChoiceError(
-                f"a player has a choice in state {show(state)}, and the game is too large to "
-                'find the best one; give a policy that makes every choice, such as policy="random" '
-                "(--policy random)"
-            )
+        piece = self._with_choices_made(piece)
         self.work += PIECE_COST + EDGE_COST * len(piece.indices)
         self._memory.check()
         return piece

@@ -1,7 +1,9 @@
 """Playing a game out many times, as a check that shares nothing with the solvers."""
 
+import contextlib
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from markovgames import budget
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import Model, States, is_rules
-from markovgames.errors import LimitError, OpenChoiceError
+from markovgames.errors import LimitError, MarkovGamesError, OpenChoiceError
 from markovgames.numbers.reading import whole_number
 from markovgames.questions.endings import is_ending
 from markovgames.questions.play.equilibrium import equilibrium
@@ -26,14 +28,19 @@ from markovgames.questions.simulation.boards import (
     Board,
     ChainBoard,
 )
+from markovgames.questions.simulation.on_rules import OnRules
 from markovgames.questions.simulation.playing import Moment, PlayOuts, play_games, sample_game_on
 from markovgames.questions.simulation.rules_board import RulesBoard
+from markovgames.questions.simulation.subgame_board import SubgameBoard
 from markovgames.questions.simulation.summary import Simulation
+from markovgames.rules.game import Game
 from markovgames.rules.measures import measures_of
+from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State
 
 # Rules are explored first if they have no more states than the games might visit anyway.
 STATES_PER_GAME, FEWEST_EXPLORED = 25, 20_000
+CHECKED_FOR_DRAWS = 100  # states of a game with subgames
 
 
 def simulate(
@@ -81,12 +88,10 @@ def simulate(
     run = Run.checked(request, policy, games, seed, max_steps)
     if not is_rules(model):
         return run.on_chain(request.pose(choices=None))
-    try:
-        with budget.limits(max_states=worth_exploring(run.games)):
-            query = request.pose(choices=None)
-    except LimitError:
-        return run.on_large_game()
-    return run.on_chain(query)
+    query = run.explored(worth_exploring(0))
+    if not query and worth_exploring(games) > worth_exploring(0) and not run.has_subgames:
+        query = run.explored(worth_exploring(games))
+    return run.on_chain(query) if query else run.on_large_game()
 
 
 def worth_exploring(games: int) -> float:
@@ -97,7 +102,7 @@ def worth_exploring(games: int) -> float:
 
 @dataclass(frozen=True)
 class Run:
-    """What `simulate` was asked to do, and its two ways of doing it."""
+    """What `simulate` was asked to do, and its ways of doing it."""
 
     request: Request
     policy: Rules
@@ -113,6 +118,17 @@ class Run:
         seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
         return cls(request, policy, games, whole_number("seed", seed, 0), max_steps)
 
+    def explored(self, most_states: float) -> Query | None:
+        """The request in terms of the rules' chain, unless that has more states than this."""
+        with contextlib.suppress(LimitError), budget.limits(max_states=most_states):
+            return self.request.pose(choices=None)
+        return None
+
+    @cached_property
+    def has_subgames(self) -> bool:
+        """A subgame that this misses is played all the same, only more slowly."""
+        return SubgameBoard(self.request, None).meets_a_subgame()
+
     def on_chain(self, query: Query) -> Simulation:
         """Play on the chain that the request has been posed on."""
         board = ChainBoard(self._with_choices_made(query))
@@ -122,23 +138,39 @@ class Run:
     def on_large_game(self) -> Simulation:
         """Play straight from the rules, unless the policy leaves choices to be made best."""
         try:
-            return self._on_rules()
-        except OpenChoiceError as refusal:
+            return self._in_subgames() if self.has_subgames else self._on_rules()
+        except OpenChoiceError as error:
             if self.policy is None:
                 raise _no_policy() from None
-            try:
-                query = self.request.pose(choices=None)
-            except LimitError:
-                raise refusal from None
+            refusal = error
+        try:
+            query = self._best_played()
+        except LimitError:
+            raise refusal from None
+        except MarkovGamesError:  # the players may each have a payoff of their own
+            query = self.request.pose(choices=None)
         return self.on_chain(query)
 
     def _on_rules(self) -> Simulation:
         board = RulesBoard(self.request, self.policy)
         played = play_games(board, self.games, self.seed, self.max_steps)
+        return self._summary_of_rules(played, board, RulesBoard(self.request, self.policy))
+
+    def _in_subgames(self, seats: int = 2) -> Simulation:
+        game, board = self.request.model, SubgameBoard(self.request, self.policy, seats)
+        assert isinstance(game, Game)
+        before = Snapshot(game)
+        played = play_games(board, self.games, self.seed, self.max_steps)
+        if board.seats_met > seats:  # so the seat after the last was taken for another
+            return self._in_subgames(board.seats_met)
+        if before.may_have_drawn():
+            before.require_no_draws(game, board.own_states(CHECKED_FOR_DRAWS))
+        return self._summary_of_rules(played, board, SubgameBoard(self.request, self.policy, seats))
+
+    def _summary_of_rules(self, played: PlayOuts, board: OnRules, fresh: Board) -> Simulation:
         if self.max_steps:
             board.require_plausible_names()
-        sample = sample_game_on(RulesBoard(self.request, self.policy), self.seed, self.max_steps)
-        return self._summary(played, None, sample)
+        return self._summary(played, None, sample_game_on(fresh, self.seed, self.max_steps))
 
     def _with_choices_made(self, query: Query) -> Query:
         if not query.chain.choices:
@@ -149,13 +181,16 @@ class Run:
         fixed = with_policy(chain, self.policy, query.stop)
         if not fixed.choices:
             return replace(query, chain=fixed)
+        if not each_plays_for_themselves(chain):
+            return self._best_played()
+        best = equilibrium(self.request.model, self.request.start, policy=self.policy)
+        return replace(self.request, model=best.chain).pose()
+
+    def _best_played(self) -> Query:
         request = self.request
-        if each_plays_for_themselves(chain):
-            best = equilibrium(request.model, request.start, policy=self.policy).chain
-        else:
-            where = request.model, request.start, request.target
-            best = optimal_play(*where, policy=self.policy, avoid=request.avoid).chain
-        return replace(request, model=best).pose()
+        where = request.model, request.start, request.target
+        best = optimal_play(*where, policy=self.policy, avoid=request.avoid)
+        return replace(request, model=best.chain).pose()
 
     def _summary(
         self, played: PlayOuts, chain: Chain | None, sample: Board | list[Moment]

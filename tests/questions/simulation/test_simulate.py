@@ -224,3 +224,108 @@ def test_simulations_pickle_and_copy(play):
     played = play(Market(), policy=lambda after: sell_high(after), games=20, seed=1)
     for other in (pickle.loads(pickle.dumps(played)), copy.copy(played), copy.deepcopy(played)):
         same(played, other)
+
+
+class Sixes(mg.Game):
+    """Two turns. In each, roll two dice up to three times, and score a point for each six."""
+
+    start = 0
+
+    def is_over(self, turn):
+        return turn == 2
+
+    def step(self, turn):
+        dice = mg.d(6).keep_and_reroll(2)
+        return dice.map(lambda faces: mg.Move(turn + 1, points=faces.count(6)))
+
+    def default_objective(self):
+        return {"maximize": "points"}
+
+
+def keep_sixes(after):
+    return tuple(face for face in after.roll[0] if face == 6)
+
+
+@pytest.mark.parametrize(("play", "policy"), [(mg.simulate, {}), (from_rules, keep_sixes)])
+def test_a_subgame_is_played_as_one_move(play, policy):
+    played = play(Sixes(), policy=policy, games=4000, seed=1)
+    assert played.rewards["points"].mean() == pytest.approx(4 * 91 / 216, abs=0.06)
+    assert played.mean == 2
+    assert {each.player for each in played.sample_game()} == {None, 0}
+
+
+class Haggle(mg.Game):
+    """A subgame with both seats, a cycle, rewards and a subgame of its own."""
+
+    @property
+    def start(self):
+        return {"ask": "2/3", "answer": "1/3"}
+
+    def is_over(self, state):
+        return isinstance(state, int)
+
+    def step(self, state):
+        if state == "ask":
+            return mg.Choice(0, {"wait": mg.Move("answer", duration=5, fee=1), "go": {0: 1}})
+        dice = mg.d(2).keep_and_reroll(1, rolls=2)
+        return mg.Choice(1, {"roll": dice.map(sum), "refuse": {"ask": 0.5, 0: 0.5, 9: 0}})
+
+
+@dataclass(frozen=True)
+class Bazaar(mg.Game):
+    seats: int
+    start = 0
+
+    def is_over(self, day):
+        return day >= 4
+
+    def step(self, day):
+        def settle(price):
+            return mg.d(2).map(lambda luck: mg.Move(day + luck, duration=2, gold=price))
+
+        return mg.subgame(Haggle(), player=day % self.seats).map(settle)
+
+
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [
+        (Sixes(), {"policy": keep_sixes}),
+        (Bazaar(2), {"policy": "random", "start": {0: 0.5, 1: 0.25, 4: 0.25}}),
+        (Bazaar(3), {"policy": "random", "target": 4, "avoid": 5, "max_steps": 20}),
+    ],
+)
+def test_subgames_give_the_same_games_as_their_chain(game, options):
+    options = options | {"games": 40, "seed": 4}
+    same(from_rules(game, **options), mg.simulate(game, **options))
+
+
+class Pennies(mg.Game):
+    """The first player wins on two heads, and half as much on two tails."""
+
+    start = "play"
+
+    def is_over(self, state):
+        return state != "play"
+
+    def step(self, state):
+        return mg.Simultaneous(
+            {("H", "H"): "won", ("H", "T"): "lost", ("T", "H"): "lost", ("T", "T"): "half"}
+        )
+
+    def payoff(self, state):
+        return {"won": 1, "half": F(1, 2), "lost": 0}[state]
+
+
+@pytest.mark.parametrize(
+    ("play", "policy", "won"),
+    [
+        (mg.simulate, {}, 1 / 9),  # each shows heads a third of the time
+        (mg.simulate, "random", 1 / 4),
+        (from_rules, "random", 1 / 4),
+        (from_rules, ({"play": {"H": 0.9, "T": 0.1}}, "random"), 0.45),
+    ],
+)
+def test_simultaneous_choices_and_mixed_policies(play, policy, won):
+    played = play(Pennies(), policy=policy, games=10_000, seed=1)
+    assert played.endings["won"] / 10_000 == pytest.approx(won, abs=0.02)
+    assert len(played.sample_game()[0].action) == 2
