@@ -31,7 +31,7 @@ from markovgames.questions.simulation.boards import (
 from markovgames.questions.simulation.on_rules import OnRules
 from markovgames.questions.simulation.playing import Moment, PlayOuts, play_games, sample_game_on
 from markovgames.questions.simulation.rules_board import RulesBoard
-from markovgames.questions.simulation.subgame_board import SubgameBoard
+from markovgames.questions.simulation.subgame_board import Probe, SubgameBoard
 from markovgames.questions.simulation.summary import Simulation
 from markovgames.rules.game import Game
 from markovgames.rules.measures import measures_of
@@ -88,10 +88,11 @@ def simulate(
     run = Run.checked(request, policy, games, seed, max_steps)
     if not is_rules(model):
         return run.on_chain(request.pose(choices=None))
-    query = run.explored(worth_exploring(0))
-    if not query and worth_exploring(games) > worth_exploring(0) and not run.has_subgames:
-        query = run.explored(worth_exploring(games))
-    return run.on_chain(query) if query else run.on_large_game()
+    if not run.probe.has_large_turns:
+        query = run.explored(worth_exploring(0 if run.probe.has_subgames else run.games))
+        if query:
+            return run.on_chain(query)
+    return run.on_large_game()
 
 
 def worth_exploring(games: int) -> float:
@@ -125,9 +126,8 @@ class Run:
         return None
 
     @cached_property
-    def has_subgames(self) -> bool:
-        """A subgame that this misses is played all the same, only more slowly."""
-        return SubgameBoard(self.request, None).meets_a_subgame()
+    def probe(self) -> Probe:
+        return SubgameBoard(self.request, None).probe()
 
     def on_chain(self, query: Query) -> Simulation:
         """Play on the chain that the request has been posed on."""
@@ -138,7 +138,7 @@ class Run:
     def on_large_game(self) -> Simulation:
         """Play straight from the rules, unless the policy leaves choices to be made best."""
         try:
-            return self._in_subgames() if self.has_subgames else self._on_rules()
+            return self._in_subgames() if self.probe.has_subgames else self._on_rules()
         except OpenChoiceError as error:
             if self.policy is None:
                 raise _no_policy() from None

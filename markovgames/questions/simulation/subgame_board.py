@@ -5,6 +5,7 @@ explored here. A subgame's own steps are read once, in its own terms, and serve 
 The moves are those of the flattened game, so a seed gives the same games as on its chain.
 """
 
+import contextlib
 import math
 from bisect import bisect_right
 from collections import defaultdict
@@ -37,6 +38,14 @@ from markovgames.rules.subgames import Subgame
 MOVE_COST = 2000  # in units of the work limit
 DEEPEST = 200  # subgames within each other
 PROBED_MOVES = 300
+LARGE_TURNS = 1000  # edges seen in those moves; exploring such a game would take many seconds
+
+
+class Probe(NamedTuple):
+    """A subgame that a probe misses is played all the same, only more slowly."""
+
+    has_subgames: bool
+    has_large_turns: bool
 
 
 class _Row(NamedTuple):
@@ -82,17 +91,17 @@ class SubgameBoard(OnRules):
         self._edges = 0  # in those nodes
         self._decisions: list[Decision] = []
 
-    def meets_a_subgame(self) -> bool:
-        """Whether one game does within its first moves, if it takes its actions in turn."""
-        random = np.random.default_rng(0)
-        self.begin(1, random)
-        for count in range(PROBED_MOVES):
-            if self.status[0] != PLAYING:
-                break
-            if isinstance((node := self._games[0].node).step, Subgame):
-                return True
-            self._move(0, count % len(self._level(node).rows), random.random())
-        return False
+    def probe(self) -> Probe:
+        """What one game shows in its first moves, if it takes its actions in turn."""
+        random, met = np.random.default_rng(0), False
+        with contextlib.suppress(MarkovGamesError):  # which playing in earnest will raise again
+            self.begin(1, random)
+            for count in range(PROBED_MOVES):
+                if self.status[0] != PLAYING or self._edges > LARGE_TURNS * (1 if met else 10):
+                    break
+                met |= isinstance((node := self._games[0].node).step, Subgame)
+                self._move(0, count % len(self._level(node).rows), random.random())
+        return Probe(met, met and self._edges > LARGE_TURNS)
 
     def begin(self, games: int, random: np.random.Generator) -> Indices:
         states, drawn = self._starts(games, random)
@@ -234,7 +243,7 @@ class SubgameBoard(OnRules):
             node = nodes[state] = _Node(state, None if is_over else rules.step(state))
             if node.step is None and not is_over:
                 raise MarkovGamesError(f"step returned None in state {show(state)}")
-            self._edges += 10
+            self._edges += 1
         return node
 
     def _level(self, node: _Node) -> Level:
@@ -244,6 +253,7 @@ class SubgameBoard(OnRules):
                 node.level = read_level(node.state, step)
             except Exception as error:
                 raise failure_in(node.state, error) from error
+            self._edges += sum(map(len, node.level.rows))
         return node.level
 
     def _read_row(self, node: _Node, row: int) -> _Row:
@@ -257,9 +267,6 @@ class SubgameBoard(OnRules):
         total = math.fsum(chance for _, chance in possible)
         running = list(accumulate(chance / total for _, chance in possible))
         self.reward_names |= {name: None for move in moves for name in move.rewards}
-        self._edges, self.has_chance = (
-            self._edges + len(moves),
-            self.has_chance or len(possible) > 1,
-        )
+        self.has_chance |= len(possible) > 1
         node.rows[row] = _Row([move for move, _ in possible], running)
         return node.rows[row]

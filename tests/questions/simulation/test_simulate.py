@@ -254,6 +254,12 @@ def test_a_subgame_is_played_as_one_move(play, policy):
     assert {each.player for each in played.sample_game()} == {None, 0}
 
 
+def test_whole_games_of_yahtzee_are_played_without_exploring():
+    played = mg.simulate(mg.load("yahtzee_full"), policy="random", games=30, seed=1)
+    assert not played.explored and played.mean == 13
+    assert 25 < played.rewards["score"].mean() < 70  # random play averages about 46
+
+
 class Haggle(mg.Game):
     """A subgame with both seats, a cycle, rewards and a subgame of its own."""
 
