@@ -1,103 +1,150 @@
 """`markovgames info`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import Any
 
 import click
 
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import as_chain, how_explored
+from markovgames.chains.choices import CHANCE
+from markovgames.chains.models import as_chain, is_rules
+from markovgames.chains.unstored import Unstored
 from markovgames.cli.models import load_model, model_arguments
 from markovgames.cli.options import assignments, json_option
 from markovgames.cli.output import print_json, table
-from markovgames.errors import LimitError, printable
+from markovgames.errors import LimitError, MarkovGamesError, printable
 from markovgames.formats import account
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
 from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import REQUIRED, describe, parameters, parse_parameters, write
+from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports.wording import label
-from markovgames.rules.game import Game, own_solvers
-from markovgames.rules.states import State
+from markovgames.rules.game import Game, OwnSolver, own_solvers
+from markovgames.rules.states import State, states_at
+from markovgames.spaces.exploration import Exploration
 
 SHOWN_STATES = 6
+TRACED_STATES = 2000
 
 
 @click.command("info")
+@click.option("--program", is_flag=True, help="Print what the rules are traced to, instead.")
 @json_option
 @model_arguments
-def command(name: str, words: Sequence[str], reading: Mapping[str, object], as_json: bool) -> None:
+def command(
+    name: str, words: Sequence[str], reading: Mapping[str, object], program: bool, as_json: bool
+) -> None:
     """Show a game's rules, parameters, solvers and size, and whether its rules run at compiled
     speed; or how a data file was understood.
 
     \b
       markovgames info risk attackers=30
+      markovgames info gamblers_ruin --program
       markovgames info chain.csv
     """
-    record: dict[str, Any] = {"name": name}
-    if is_game(name):
-        game = finding.game_class(name)
-        record |= _about(game, parse_parameters(game, assignments(words)))
-    missing = [each["name"] for each in record.get("parameters", ()) if each["value"] is None]
-    loaded = None if missing else load_model(name, words, reading)
-    if understood := account(loaded):
-        record["read_as"] = understood
+    if program:
+        _print_program(load_model(name, words, reading), as_json)
+        return
+    kind = finding.game_class(name) if is_game(name) else None
+    values = _parameters(kind, assignments(words)) if kind else []
+    missing = [each["name"] or "" for each in values if each["value"] is None]
+    model = None if missing else load_model(name, words, reading)
+    rules, understood = finding.description(kind) if kind else "", account(model)
+    if not as_json:  # at once, since finding the size may take a while
+        _print_description(rules, values, understood)
+    size, how = (
+        _size(model) if model is not None else (f"give a value for {', '.join(missing)}", None)
+    )
+    solvers = own_solvers(kind) if kind else []
     if not as_json:
-        _print_description(record)  # at once, since finding the size may take a while
-    if loaded is None:
-        record["size"] = {"unknown": f"give a value for {', '.join(missing)}"}
-    else:
-        record |= _explored(loaded)
-    if as_json:
-        print_json(record)
-    else:
-        _print_solvers(record)
-        _print_size(record["size"])
-        if "exploration" in record:
-            lines = f"Explored: {record['exploration']['text']}".split("\n")
-            click.echo("\n" + "\n".join(map(printable, lines)))
-
-
-def _about(game: type[Game], given: Mapping[str, object]) -> dict[str, object]:
-    rows = []
-    for name, each in parameters(game).items():
-        value = given.get(name, each.default)
-        text = None if value is REQUIRED else write(value)
-        rows.append({"name": name, "type": describe(each.kind), "value": text})
-    solvers = [
-        {"name": own.name, "question": own.question, "takes": sorted(own.options)}
-        for own in own_solvers(game)
-    ]
-    return {"rules": finding.description(game), "parameters": rows, "solvers": solvers}
-
-
-def _explored(model: Chain | Game) -> dict[str, object]:
-    try:
-        chain = as_chain(model)
-    except LimitError as error:
-        return {"size": {"unknown": str(error)}}
-    record: dict[str, object] = {"size": _size(chain)}
-    if isinstance(model, Game) and (how := how_explored(model, chain)):
+        _print_solvers(solvers, has_choices=isinstance(size, Size) and size.decisions > 0)
+        table(size.facts() if isinstance(size, Size) else [("size", f"unknown: {size}")])
+        _print_lines(f"\nExplored: {how}" if how else "")
+        return
+    record: dict[str, object] = {"name": name}
+    if kind:
+        own = [
+            {"name": s.name, "question": s.question, "takes": sorted(s.options)} for s in solvers
+        ]
+        record |= {"rules": rules, "parameters": values, "solvers": own}
+    record |= {"read_as": understood} if understood else {}
+    record["size"] = asdict(size) if isinstance(size, Size) else {"unknown": size}
+    if how:
         record["exploration"] = {"traced": how.traced, "line": how.site, "text": str(how)}
-    return record
+    print_json(record)
 
 
-def _size(chain: Chain) -> dict[str, object]:
-    endings = chain.terminal.nonzero()[0]
-    return {
-        "states": len(chain),
-        "moves": len(chain.indices),
-        "decisions": int((chain.choices.player >= 0).sum()) if chain.choices else 0,
-        "start": _start(chain.start),
-        "endings": len(endings),
-        "first_endings": [label(chain.states[i]) for i in endings[:SHOWN_STATES].tolist()],
-        "rewards": sorted({*chain.rewards, *chain.state_rewards}),
-        "measures": list(chain.measures),
-        "labels": list(chain.labels),
-        "continuous": chain.continuous,
-    }
+@dataclass(frozen=True)
+class Size:
+    """What a model has. Of a game that is not stored, the states are those between turns."""
+
+    states: int
+    moves: int
+    decisions: int
+    stored: bool
+    start: str | None
+    endings: int
+    first_endings: list[str]
+    rewards: list[str]
+    measures: list[str]
+    labels: list[str]
+    continuous: bool
+    time_unit: str | None
+
+    @classmethod
+    def of(cls, inquiry: Inquiry) -> "Size":
+        chain, explored = inquiry.outline, inquiry.explored
+        endings = chain.terminal.nonzero()[0]
+        if isinstance(explored, Unstored):
+            moves, decisions = explored.space.moves, explored.count_decisions(~chain.terminal)
+        else:
+            moves = len(chain.indices)
+            decisions = (chain.choices.player != CHANCE).sum() if chain.choices else 0
+        return cls(
+            states=len(chain),
+            moves=int(moves),
+            decisions=int(decisions),
+            stored=inquiry.is_stored,
+            start=_start(chain.start),
+            endings=len(endings),
+            first_endings=[*map(label, states_at(chain.states, endings[:SHOWN_STATES]))],
+            rewards=inquiry.rewards,
+            measures=list(chain.measures),
+            labels=list(chain.labels),
+            continuous=chain.continuous,
+            time_unit=chain.time_unit,
+        )
+
+    def facts(self) -> list[tuple[str, str]]:
+        some = ", ".join(self.first_endings) + (", ..." if self.endings > SHOWN_STATES else "")
+        facts = {
+            "states": f"{self.states:,}" + ("" if self.stored else " between turns"),
+            "moves": f"{self.moves:,}" if self.stored else f"about {self.moves:.2g}, not stored",
+            "decisions": f"{self.decisions:,}" if self.decisions else None,
+            "time": "continuous" if self.continuous else None,
+            "unit of time": self.time_unit,
+            "start": self.start,
+            "endings": f"{self.endings:,} ({some})" if some else "none",
+            **{name: ", ".join(getattr(self, name)) for name in ("rewards", "measures", "labels")},
+        }
+        return [(name, text) for name, text in facts.items() if text]
+
+
+def _size(model: Chain | Game) -> tuple[Size | str, Exploration | None]:
+    """The size or why it is unknown, and how the rules were explored."""
+    inquiry = Inquiry.of(model, {})
+    try:
+        size = Size.of(inquiry)
+    except LimitError as error:
+        return str(error), None
+    if not isinstance(model, Game) or (how := inquiry.outline.exploration) is None:
+        return size, None
+    from markovgames.chains.inspection import explained  # loads the tracer
+
+    return size, explained(model, inquiry.outline.states, how)
 
 
 def _start(start: State) -> str | None:
@@ -108,46 +155,54 @@ def _start(start: State) -> str | None:
     return ", ".join(shown) + (", ..." if len(start) > SHOWN_STATES else "")
 
 
-def _print_description(record: Mapping[str, Any]) -> None:
-    if record.get("rules"):
-        click.echo("\n".join(map(printable, record["rules"].split("\n"))) + "\n")
-    if record.get("parameters"):
+def _parameters(game: type[Game], texts: Mapping[str, str]) -> list[dict[str, str | None]]:
+    rows, given = [], parse_parameters(game, texts)
+    for name, each in parameters(game).items():
+        value = given.get(name, each.default)
+        text = None if value is REQUIRED else write(value)
+        rows.append({"name": name, "type": describe(each.kind), "value": text})
+    return rows
+
+
+def _print_program(model: Chain | Game, as_json: bool) -> None:
+    """It is traced from the first states, so a game of any size has one at once."""
+    from markovgames.chains.inspection import program_text  # loads the tracer
+
+    if not isinstance(model, Game) or not is_rules(model):
+        raise MarkovGamesError("only a game with is_over and step has a program")
+    text = program_text(model, as_chain(model, expand=TRACED_STATES).states)
+    if as_json:
+        print_json({"program": text})
+    else:
+        _print_lines(text)
+
+
+def _print_lines(text: str) -> None:
+    if text:
+        click.echo("\n".join(map(printable, text.split("\n"))))
+
+
+def _print_description(
+    rules: str, values: Sequence[Mapping[str, str | None]], understood: Mapping[str, str] | None
+) -> None:
+    _print_lines(rules and f"{rules}\n")
+    if values:
         rows = [
             (each["name"], each["type"], "(required)" if each["value"] is None else each["value"])
-            for each in record["parameters"]
+            for each in values
         ]
         table(rows, ("parameter", "type", "value"))
         click.echo()
-    if record.get("read_as"):
-        table(record["read_as"].items())
+    if understood:
+        table(understood.items())
         click.echo()
 
 
-def _print_solvers(record: Mapping[str, Any]) -> None:
-    solvers = [
-        (own["name"], own["question"], ", ".join(["floats", *own["takes"]]))
-        for own in record.get("solvers", ())
-    ]
-    solvers.append(("generic", "every question", "floats, exact, modulus"))
-    if not record["size"].get("decisions"):
+def _print_solvers(own: Sequence[OwnSolver], has_choices: bool) -> None:
+    rows = [(s.name, s.question, ", ".join(["floats", *sorted(s.options)])) for s in own]
+    rows.append(("generic", "every question", "floats, exact, modulus"))
+    if not has_choices:
         linear = [name for name, question in QUESTIONS.items() if question.solve]
-        solvers.append(("lu", ", ".join(linear), "floats"))
-    table(solvers, ("solver", "answers", "in"))
+        rows.append(("lu", ", ".join(linear), "floats"))
+    table(rows, ("solver", "answers", "in"))
     click.echo()
-
-
-def _print_size(size: Mapping[str, Any]) -> None:
-    if "unknown" in size:
-        table([("size", f"unknown: {size['unknown']}")])
-        return
-    some = ", ".join(size["first_endings"]) + (", ..." if size["endings"] > SHOWN_STATES else "")
-    facts = {
-        "states": f"{size['states']:,}",
-        "moves": f"{size['moves']:,}",
-        "decisions": f"{size['decisions']:,}" if size["decisions"] else None,
-        "time": "continuous" if size["continuous"] else None,
-        "start": size["start"],
-        "endings": f"{size['endings']:,} ({some})" if some else "none",
-        **{name: ", ".join(size[name]) for name in ("rewards", "measures", "labels")},
-    }
-    table((name, text) for name, text in facts.items() if text)

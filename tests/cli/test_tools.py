@@ -172,13 +172,24 @@ def test_info_shows_how_a_table_was_understood(run):
     assert "von" in json.loads(run("info chain.csv --json").stdout)["read_as"]["columns"]
 
 
-def test_info_names_the_line_that_keeps_rules_in_plain_python(run):
+def write_walk(stride):
     Path("walk.py").write_text(
         "import markovgames as mg\n"
         "class Walk(mg.Game):\n"
         "    start = 0\n"
         "    def is_over(self, n): return n >= 3000\n"
-        "    def step(self, n): return [(n + len(str(n)), 0.5), (n + 1, 0.5)]\n"
+        f"    def step(self, n): return [(n + {stride}, 0.5), (n + 1, 0.5)]\n"
     )
+
+
+def test_info_names_the_line_that_keeps_rules_in_plain_python(run):
+    write_walk("len([print(end='') for _ in range(n + 1)])")
     report = run("info walk.py").stdout
     assert "in plain Python" in report and "walk.py, line 5" in report
+
+
+def test_info_prints_the_program(run):
+    write_walk(2)
+    program = run("info walk.py --program").stdout
+    assert program.startswith("step(") and "3000" in program and "+ 2" in program
+    assert "only a game with is_over and step" in run("info uva12763 --program").stderr
