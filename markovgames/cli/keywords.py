@@ -41,6 +41,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "minimize": {"metavar": "WHAT", "help": "time, probability, payoff or a reward."},
     "maximize": {"metavar": "WHAT", "help": "The same, for player 0 to maximise."},
     "policy": {"type": Policy(), "help": "random, or by player, as in best,random. [best]"},
+    "long_run": {"is_flag": True, "help": "Ask for, or play for, a reward per unit of time."},
     "solver": {"metavar": "NAME", "help": "auto, generic, lu or the game's own."},
     "exact": {"is_flag": True, "help": "Answer in exact fractions."},
     "modulus": {"type": Count(), "metavar": "P", "help": "Answer modulo P."},

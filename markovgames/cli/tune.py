@@ -49,7 +49,7 @@ def command(
     """
     kind, texts = finding.game_class(game), assignments(words)
     name, between = _range(texts)
-    columns = columns or ["expected_time"]
+    columns = columns or (None if "long_run" in options else ["expected_time"])
     fixed, wanted = _others(kind, texts, name), _number("--to", to)
     tuned = tune_with(kind, fixed, name, between, wanted, Asking(columns, options, inquire))
     if as_json:
@@ -58,7 +58,8 @@ def command(
         tried = [{"value": value, "answer": answer} for value, answer in tuned.tried.items()]
         output.print_json(record | {"error_bound": result.error_bound, "tried": tried})
     else:
-        _print(tuned, QUESTIONS[columns[0]].title if columns[0] in QUESTIONS else columns[0])
+        name = columns[0] if columns else "long_run_reward"
+        _print(tuned, QUESTIONS[name].title if name in QUESTIONS else name)
 
 
 def _range(texts: dict[str, str]) -> tuple[str, list[Number]]:

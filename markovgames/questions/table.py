@@ -15,6 +15,7 @@ from markovgames.questions.distributions.state_distribution import state_distrib
 from markovgames.questions.hitting import hitting_probability, probabilities
 from markovgames.questions.length import expected_time, times
 from markovgames.questions.long_run import stationary_distribution
+from markovgames.questions.long_run_reward import long_run_reward
 from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
 from markovgames.questions.play.optimal import optimal_play
 from markovgames.questions.result import Result
@@ -65,6 +66,7 @@ QUESTIONS = {
         Question(expected_time, "expected length", "number", times, "time"),
         Question(hitting_probability, "probability", "number", probabilities, "probability"),
         Question(expected_reward, "expected reward", "number"),
+        Question(long_run_reward, "long-run reward per unit of time", "number"),
         Question(return_time, "expected time to return", "number"),
         Question(optimal_play, "value under best play", "number", makes_choices=True),
         Question(equilibrium, "value to each player", "equilibrium", makes_choices=True),

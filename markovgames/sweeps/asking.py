@@ -32,7 +32,7 @@ class Asking:
             return row_of(inquiry, asked)
         question = inquiry.usual_question() if asked is None else QUESTIONS[asked]
         inquiry = inquiry.about(question)
-        is_told = question.makes_choices or inquiry.keywords.keys() & PLAY_KEYWORDS
+        is_told = question.makes_choices or inquiry.keywords.keys() & {*PLAY_KEYWORDS, "long_run"}
         if not is_told and inquiry.has_choices:
             raise MarkovGamesError(
                 f"the game has choices, so {question.name} depends on how they are made: maximize "
@@ -57,7 +57,7 @@ class Asking:
 
 def _check_options(game: type[Game], question: str | None, options: Keywords) -> None:
     possible = [QUESTIONS[name] for name in NAMES if question in (None, name)]
-    known = {*PLAY_KEYWORDS}.union(*(each.takes for each in possible))
+    known = {*PLAY_KEYWORDS, "long_run"}.union(*(each.takes for each in possible))
     for name in options.keys() - known:
         raise unknown(f"option of {question or 'a sweep'}", name, known)
     for name in set(possible[0].requires) - options.keys():

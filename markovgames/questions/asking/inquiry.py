@@ -33,6 +33,7 @@ from markovgames.rules.states import State, is_hashable, states_at
 Keywords: TypeAlias = Mapping[str, Any]  # as the functions in the table of questions take them
 
 PLAY_KEYWORDS = ("minimize", "maximize", "policy")  # these say how choices are made
+_OF_THE_LONG_RUN = ("long_run_reward", "stationary_distribution")
 OUTLINED_STATES = 1000
 STORED_ANYWAY = 3_000_000  # moves, up to which a game without subgames gets its tables by state
 _SETS = ("target", "avoid", "given")  # the keywords that name states
@@ -97,14 +98,18 @@ class Inquiry:
     def about(self, question: Question) -> Self:
         """With another main question, which must take every keyword and lack none."""
         self.require_used_by(question)
-        keywords = dict(self.keywords)
+        keywords = self._with_reward(question)
         if "state" in question.takes and "start" in keywords:
             keywords.setdefault("state", keywords["start"])
-        if "reward" in question.takes and "reward" not in keywords and len(self.rewards) == 1:
-            keywords["reward"] = self.rewards[0]
         if missing := [name for name in question.requires if name not in keywords]:
             raise MarkovGamesError(f"{question.name} needs {self._spelled(missing)}")
         return replace(self, keywords=keywords, main_question=question.name)
+
+    def _with_reward(self, question: Question) -> dict[str, object]:
+        """The keywords. A model's only reward need not be named."""
+        is_missing = "reward" in question.takes and "reward" not in self.keywords
+        only = {"reward": self.rewards[0]} if is_missing and len(self.rewards) == 1 else {}
+        return {**self.keywords, **only}
 
     def require_used_by(self, question: Question, besides: Collection[str] = ()) -> None:
         """Refuse keywords that the question would ignore."""
@@ -116,6 +121,8 @@ class Inquiry:
         used = {*question.takes, *PLAY_KEYWORDS, "start"}
         if self.keywords.get("solver") in ("auto", "generic"):
             used.add("solver")
+        if question.name in _OF_THE_LONG_RUN:
+            used.add("long_run")
         return [name for name in self.keywords if name not in used]
 
     def _spelled(self, names: Iterable[str]) -> str:
@@ -204,7 +211,7 @@ class Inquiry:
         """Rules have one, and so has a game that its own solver has answered for."""
         if is_rules(self.model) or (self._answers and not self.is_explored):
             return True
-        return bool(self.keywords.keys() & {"start", "state"}) or self.chain.start is not None
+        return bool(self.keywords.keys() & {"start", "state"}) or self.outline.start is not None
 
     def is_ending(self, state: State) -> bool:
         """Whether the game is over in this state, or its time is up. It is not where play is
@@ -247,12 +254,14 @@ class Inquiry:
             *(() if main.makes_choices else {"horizon", "discount"} & {*main.takes}),
         }
         keywords = {name: each for name, each in self.keywords.items() if name not in left_out}
-        for name in ("minimize", "maximize", "horizon", "discount"):
+        for name in ("minimize", "maximize", "horizon", "discount", "long_run"):
             if name in keywords and name not in question.takes:
                 raise MarkovGamesError(
                     f"each player of this game plays for their own payoff, so "
                     f"{self._spelled([name])} does not apply"
                 )
+        if main.name == "long_run_reward" and not self.is_equilibrium:
+            keywords["long_run"] = True
         objective = self._objective
         if {"horizon", "target"} <= keywords.keys() and "payoff" in objective:
             self._require_objective()
@@ -363,7 +372,7 @@ class Inquiry:
     def _work_out(self, question: Question, changes: Keywords) -> Answer:
         if question.makes_choices:
             return self.value_of_play if question.gives == "number" else self.play
-        keywords = _taken(question, {**self.keywords, **changes})
+        keywords = _taken(question, {**self._with_reward(question), **changes})
         is_main = question.name == self.main_question
         limits = sorted(keywords.keys() & {"horizon", "discount"})
         if limits and is_main and self._has_open_choices:
