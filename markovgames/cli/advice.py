@@ -7,10 +7,13 @@ from functools import cached_property
 
 import click
 
+from markovgames.chains.chain import Chain
 from markovgames.chains.models import is_rules
 from markovgames.cli import output
+from markovgames.errors import MarkovGamesError
 from markovgames.numbers import Number
-from markovgames.questions.asking.inquiry import Inquiry
+from markovgames.questions.asking.inquiry import Keywords
+from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.play.optimal import Play
 from markovgames.reports import wording
 from markovgames.reports.policy import action_text
@@ -22,6 +25,7 @@ from markovgames.rules.rerolls import KeepAndReroll
 from markovgames.rules.states import After, State
 from markovgames.rules.subgames import Subgame
 
+NOISE = 1e-10  # of the largest worth: a mix's worth below this is 0 but for rounding
 FEW_ACTIONS = 4  # more are listed best first, and not in the order of the rules
 
 
@@ -29,11 +33,19 @@ FEW_ACTIONS = 4  # more are listed best first, and not in the order of the rules
 class Advice:
     """On the choice in a position or, if a roll comes first, on the choice after each roll."""
 
-    inquiry: Inquiry
+    model: Chain | Game
+    options: Keywords
+    play: Play | Equilibrium
     position: State
 
     def print(self, as_json: bool) -> None:
-        by_roll = {} if self._key in self.inquiry.play.policy else self._actions_by_roll()
+        is_choice = self._key in self.play.policy
+        by_roll = {} if is_choice else self._actions_by_roll()
+        if not (is_choice or by_roll):
+            raise MarkovGamesError(
+                f"no player has a choice in {self._place}, or play never comes to it; --start "
+                "in place of --state begins play in any state"
+            )
         if as_json:
             output.print_json(self._record(by_roll))
         elif by_roll:
@@ -41,7 +53,7 @@ class Advice:
             rows = ((plain_label(roll), action_text(action)) for roll, action in by_roll.items())
             output.table(rows, ("roll", "action"))
             click.echo("\n--roll says what each action is worth after one of them.")
-        elif isinstance(self.inquiry.play.player(self._key), tuple):
+        elif isinstance(self.play.player(self._key), tuple):
             self._print_mixes()
         else:
             self._print_worths()
@@ -51,12 +63,12 @@ class Advice:
         return self._with_time(self.position)
 
     def _with_time(self, state: State) -> State:
-        horizon = self.inquiry.keywords.get("horizon")
+        horizon = self.options.get("horizon")
         return state if horizon is None else (state, horizon)
 
     @cached_property
     def _reader(self) -> GameReader | None:
-        game = self.inquiry.model
+        game = self.model
         return GameReader(game) if isinstance(game, Game) and is_rules(game) else None
 
     def _is_keeping(self, position: State) -> bool:
@@ -77,11 +89,11 @@ class Advice:
             dice, left = self.position.roll
             rolled = f" after {plain_label(dice)}, with {wording.count(left, 'reroll')} left"
             place = full_label(self.position.state) + (rolled if dice else "")
-        horizon = self.inquiry.keywords.get("horizon")
+        horizon = self.options.get("horizon")
         return place if horizon is None else f"{place} with {wording.number(horizon)} to go"
 
     def _actions_by_roll(self) -> dict[Hashable, object]:
-        policy, actions = self.inquiry.play.policy, {}
+        policy, actions = self.play.policy, {}
         for after in self._reader.successors(self.position) if self._reader else ():
             if type(after) is After and self._with_time(after) in policy:
                 roll = after.roll[0] if self._is_keeping(after) else after.roll
@@ -90,7 +102,7 @@ class Advice:
         return actions
 
     def _record(self, by_roll: Mapping[Hashable, object]) -> dict[str, object]:
-        play = self.inquiry.play
+        play = self.play
         if by_roll:
             actions = {"action_by_roll": output.by_name(by_roll)}
             return {"state": self.position, "value": play[self._key]} | actions
@@ -99,14 +111,14 @@ class Advice:
         return record | {"actions": worths}
 
     def _print_worths(self) -> None:
-        play = self.inquiry.play
+        play = self.play
         worths, best = play.action_values(self._key), play.policy[self._key]
         is_keeping, is_mixed = self._is_keeping(self.position), isinstance(best, dict)
         verb = "chooses" if is_mixed else "should keep" if is_keeping else "should choose"
         click.echo(f"In {self._place}, player {play.player(self._key)} {verb} {action_text(best)}.")
         click.echo()
         header = ["keep" if is_keeping else "action", self._value_heading]
-        if is_mixed or "modulus" in self.inquiry.keywords:  # none is best, or values have no order
+        if is_mixed or "modulus" in self.options:  # none is best, or values have no order
             output.table(([plain_label(k), self._figure(v)] for k, v in worths.items()), header)
             return
         costs = {action: self._cost(worth, worths[best]) for action, worth in worths.items()}
@@ -125,9 +137,10 @@ class Advice:
 
     def _print_mixes(self) -> None:
         """Each player's mix, and what each of their actions is worth against the other's."""
-        play = self.inquiry.play
+        play = self.play
         mixes = play.policy[self._key]
         worths: Mapping[State, Number] = play.action_values(self._key)
+        scale = max((abs(each) for each in worths.values() if abs(each) < math.inf), default=0)
         click.echo(f"In {self._place}, both players choose at once.")
         for seat, (own, other) in enumerate([mixes, mixes[::-1]]):
             rows = []
@@ -135,21 +148,25 @@ class Advice:
                 pairs = {reply: (reply, action) if seat else (action, reply) for reply in other}
                 worth = sum(chance * worths[pairs[reply]] for reply, chance in other.items())
                 share = wording.chance(own[action]) if action in own else "never"
-                rows.append([plain_label(action), share, self._figure(worth)])
+                is_noise = isinstance(worth, float) and abs(worth) < NOISE * scale
+                figure = wording.number(0 if is_noise else worth, OTHER_DIGITS)
+                rows.append([plain_label(action), share, figure])
             click.echo()
             output.table(rows, [f"player {seat}", "how often", self._value_heading])
         click.echo("\nEach value is that of the action against the other player's mix.")
 
     @property
     def _value_heading(self) -> str:
-        play = self.inquiry.play
+        play = self.play
         return f"value ({play.objective if isinstance(play, Play) else 'own payoff'})"
 
     @cached_property
     def _error_bound(self) -> float | None:
-        play = self.inquiry.play
-        bound = play.worst_error_bound if isinstance(play, Play) else play.error_bound
-        return bound if bound < 1 else None
+        play = self.play
+        if isinstance(play, Play) and not self._reader:  # the model may have no start
+            return play.worst_error_bound if play.worst_error_bound < 1 else None
+        bound = play.error_bound
+        return bound if bound is not None and bound < 1 else None
 
     def _figure(self, worth: Number) -> str:
         return wording.number(worth, wording.supported_digits(self._error_bound, MAIN_DIGITS))

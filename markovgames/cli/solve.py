@@ -8,10 +8,11 @@ import click
 from markovgames.chains.chain import Chain
 from markovgames.cli import answers, output
 from markovgames.cli.answers import Form
+from markovgames.cli.keeping import Keeper, keeping_option
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
 from markovgames.cli.options import Number, json_option
-from markovgames.cli.strategy import play_record
+from markovgames.cli.strategy import play_record, require_listable
 from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError
 from markovgames.questions.asking.inquiry import Inquiry, Keywords
@@ -31,6 +32,7 @@ from markovgames.rules.game import Game
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print the answer for each state as CSV.")
 @model_command
+@keeping_option
 def command(
     model: Chain | Game,
     question: str | None,
@@ -40,6 +42,7 @@ def command(
     as_json: bool,
     as_csv: bool,
     options: Keywords,
+    keeper: Keeper,
 ) -> None:
     """How long the game lasts, how it ends and, with choices, how to play it.
 
@@ -66,6 +69,7 @@ def command(
         inquiry = inquiry.about(asked)
     if asked is None or asked.makes_choices:
         _print_report(inquiry, form, full)
+        keeper.keep(inquiry)
     elif asked.gives == "number":
         answers.print_number(inquiry, asked, form)
     elif asked.gives == "mapping":
@@ -79,6 +83,8 @@ def _print_report(inquiry: Inquiry, form: Form, full: bool) -> None:
         output.report(survey(inquiry, FULL if full else TERMINAL))
         return
     columns = by_state.main_columns(inquiry)
+    if form == "csv" and "action" in columns:
+        require_listable(inquiry)
     if form == "csv" or not inquiry.has_start:
         answers.print_each_state(columns, form)
         return
@@ -92,7 +98,7 @@ def _print_report(inquiry: Inquiry, form: Form, full: bool) -> None:
         further = {"avoid": "hitting_probability"}
     record |= {name: inquiry.number(name).value for key, name in further.items() if key in keywords}
     if "by" in keywords:
-        stops = "target" in keywords or inquiry.chain.terminal.any()
+        stops = "target" in keywords or inquiry.outline.terminal.any()
         name = "absorption_probabilities" if stops else "stationary_distribution"
         record[name] = output.by_name(inquiry.mapping(name))
     output.print_json(record)

@@ -83,10 +83,10 @@ class Subject:
         if not (texts := self.options.get("start")):
             return None
         if len(texts) == 1 and not self._has_chances(texts[0]):
-            return self._any_state(texts[0])
+            return self.any_state(texts[0])
         chances: dict[State, str] = {}
         for text, chance in map(with_chance, texts if len(texts) > 1 else texts[0].split(",")):
-            if (state := self._any_state(text)) in chances:
+            if (state := self.any_state(text)) in chances:
                 raise MarkovGamesError(f"the start {show(text)} is given twice")
             chances[state] = chance
         return chances
@@ -105,7 +105,7 @@ class Subject:
             self._measures.refuse_misspelt(text)
             if (condition := self._measures.condition(text)) is None:
                 parts = text.split(",") if type(self._example) is int else [text]
-                named += map(self._any_state, parts)
+                named += map(self.any_state, parts)
             elif condition.applies_midway(role):
                 midway.append(condition)
             else:
@@ -128,7 +128,7 @@ class Subject:
     def state(self, text: str, role: str = "state") -> State:
         """The state or label that is typed so: as text, as a Python literal, or as printed."""
         if not self._exploring.is_stored:
-            return self._any_state(text)
+            return self.any_state(text)
         chain = self.chain
         for candidate in (text, self._read(text)):
             if (number := chain.find(candidate)) is not None:
@@ -170,7 +170,7 @@ class Subject:
             is_rules(self.model) or self.chain.find(text) is None
         )
 
-    def _any_state(self, text: str) -> State:
+    def any_state(self, text: str) -> State:
         """Of rules, a state whether play reaches it or not."""
         if not is_rules(self.model):
             return self.state(text, "start")

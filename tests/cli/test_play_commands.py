@@ -136,3 +136,65 @@ def test_a_target_that_is_a_field_also_means_states_on_the_way(run):
     """The first death save fails, but not twice, on 2 to 9."""
     line = "solve death_saves --target failures=1 --question hitting_probability --horizon 1"
     assert "2/5" in words_printed(run, f"{line} --exact")
+
+
+FARM = """
+from dataclasses import dataclass
+import markovgames as mg
+
+@dataclass(frozen=True)
+class Farm(mg.Game):
+    "Sowing a rich field gives the crop, and a poor one 1. A year's rest makes it rich."
+    crop: int = 12
+    start = "rich"
+    def is_over(self, field): return False
+    def default_objective(self): return {"maximize": "crop"}
+    def step(self, field):
+        sow = mg.Move("poor", crop=self.crop if field == "rich" else 1)
+        return mg.Choice(0, {"sow": sow, "rest": mg.Move("rich")})
+
+class Pips(mg.Game):
+    start = 1
+    def is_over(self, face): return False
+    def step(self, face): return mg.d(6).map(lambda face: mg.Move(face, pips=face))
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("solve farm.py:Pips --long-run", "long-run pips per unit of time 7/2"),
+        ("solve farm.py:Farm --long-run", "maximize crop in the long run value 6 "),
+        ("solve farm.py:Farm --question long_run_reward", "per unit of time 6 "),
+        ("solve farm.py:Farm --question long_run_reward --policy random", "of time 13/4 "),
+        ("strategy farm.py:Farm --long-run --state poor", "sow 1 5 rest 6 best"),
+        ("sweep farm.py:Farm crop=1,5 --long-run --workers 0", "1 1 0 generic 5 5/2 0"),
+        ("tune farm.py:Farm crop=1..99 --to 10 --long-run", "crop 20 "),
+        ("tune farm.py:Farm crop=1..99 --to 10 --question long_run_reward", "crop 20 "),
+    ],
+)
+def test_the_long_run(printed, line, expected):
+    Path("farm.py").write_text(FARM)
+    assert expected in printed(f"{line} --exact")
+
+
+def test_mixes_are_percentages(printed):
+    # Player 0 wins 3 if both show heads and 1 if both show tails, so each shows heads 1 time in 4.
+    Path("match.py").write_text(
+        "import markovgames as mg\n"
+        "class Match(mg.Game):\n"
+        "    start = 'show'\n"
+        "    def is_over(self, state): return state != 'show'\n"
+        "    def payoff(self, state): return state\n"
+        "    def step(self, state):\n"
+        "        wins = {('H', 'H'): 3, ('H', 'T'): 0, ('T', 'H'): 0, ('T', 'T'): 1}\n"
+        "        return mg.Simultaneous(wins)\n"
+    )
+    advice = printed("strategy match.py --state show")
+    for seat in (0, 1):
+        assert f"player {seat} how often value (maximize payoff) H 25% 0.75 T 75% 0.75" in advice
+    assert 'show,both,"H 25%, T 75% against H 25%, T 75%",0.75' in printed(
+        "strategy match.py --csv"
+    )
+    record = json.loads(printed("strategy match.py --state show --exact --json"))
+    assert record["action"] == [{"H": "1/4", "T": "3/4"}] * 2
