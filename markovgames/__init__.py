@@ -27,8 +27,9 @@ from markovgames.questions.length import expected_time
 from markovgames.questions.long_run import stationary_distribution
 from markovgames.questions.long_run_reward import long_run_reward
 from markovgames.questions.play.equilibrium import Equilibrium, equilibrium
-from markovgames.questions.play.optimal import Play, open_play, optimal_play
+from markovgames.questions.play.optimal import Play, optimal_play
 from markovgames.questions.play.policy import Policy
+from markovgames.questions.play.saved import open_play
 from markovgames.questions.posing.where import where
 from markovgames.questions.result import Result
 from markovgames.questions.returns import return_time

@@ -117,8 +117,12 @@ class PackedStates(_LazyStates):
         return chain.from_iterable(map(self._chunk, chunks))
 
     def _chunk(self, numbers: Indices) -> Iterator[State]:
+        return join(*self.unpacked(numbers))
+
+    def unpacked(self, numbers: Indices | slice) -> tuple[Schema, Indices, Sequence[object]]:
+        """What `join` makes these states of."""
         slots, variants = np.split(self._layout.unpack(self._keys[numbers]), 2)
-        return join(self._schema, slots ^ variants, self._objects.values)
+        return self._schema, slots ^ variants, self._objects.values
 
     def find(self, state: State) -> int | None:
         slots = slots_of_equal(self._schema, state, self._objects) if is_hashable(state) else None

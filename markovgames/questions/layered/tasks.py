@@ -31,7 +31,6 @@ def task_for(
     total: Total,
     *,
     random_seats: tuple[int, ...] = (),
-    insist: bool = False,
 ) -> Task | None:
     """For a request whose game has been explored; None if the game's moves should be stored."""
     game, (objective, maximize, is_reward) = request.explored, total
@@ -52,7 +51,7 @@ def task_for(
         if paid == "time" or not isinstance(discount, Fraction | float):
             game.require_storable("this discount")
             return None
-        if game.can_be_stored and not game.has_subgames and not insist:
+        if game.can_be_stored and not game.has_subgames:
             return None
     must_end = paid == "time" or not (maximize or paid)
     aim = Aim(maximize, reward, is_time, must_end, Fraction(discount), random_seats)

@@ -45,6 +45,7 @@ class Play(Result[NumberT_co]):
     """
 
     _made: Strategy | None = field(default=None, kw_only=True)
+    _code: str | None = field(default=None, kw_only=True)  # of a large game's rules, when solved
 
     @property
     def policy(self) -> Policy:
@@ -97,11 +98,14 @@ class Play(Result[NumberT_co]):
 
         Raises:
             MarkovGamesError: The file exists or cannot be written, the model is no `Game` with
-                rules, or the play is exact or has a horizon.
+                rules, or the play is exact, or has a horizon or a policy of your own.
         """
         if not (isinstance(self._ask_again, partial) and is_rules(self._ask_again.args[0].model)):
             raise MarkovGamesError("only play that was asked of a Game with rules can be saved")
-        saving.write(path, self._strategy, self._ask_again.args[0], overwrite)
+        request, _, _, policy = self._ask_again.args[:4]
+        if self._code is None:
+            self._from(None)  # which makes sure that the rules still give this answer
+        saving.write(path, self._strategy, request, policy, self._code, overwrite)
 
     def __getitem__(self, state: State) -> NumberT_co:
         """The value when play starts in this state. With a horizon, that is with all of it left,
@@ -224,32 +228,6 @@ def optimal_play(
     return _play(request, minimize, maximize, policy, long_run, solver)
 
 
-def open_play(path: saving.FilePath, game: Game, start: State = None) -> Play[float]:
-    """The play that `play.save(path)` kept. The game is explored again, but not solved.
-
-    Args:
-        path: The file.
-        game: The game that was solved.
-        start: The start that it was solved from, if that was not its own.
-
-    Raises:
-        MarkovGamesError: The file is no saved play, or the rules or the start have changed.
-
-    >>> import tempfile, markovgames as mg
-    >>> game = mg.load("pig", goal=20, players=1)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     mg.optimal_play(game).save(f"{folder}/pig.play")
-    ...     play = mg.open_play(f"{folder}/pig.play", game)
-    >>> round(play.value, 6), play.policy[0, 8]
-    (2.663405, 'roll')
-    """
-    made, request = saving.read(path, game, start)
-    name = made.objective.name
-    aim = (None, name) if made.objective.maximize else (name, None)
-    again = _for_later(request, *aim, None, False) if request else None
-    return Play("generic", made.answers, None, None, again, "optimal_play", _made=made)
-
-
 def _play(
     request: Request,
     minimize: str | None,
@@ -275,9 +253,8 @@ def _play(
     if horizon is None and not long_run:
         request = request.with_game_explored(choices=True)
         if layered := best_in_layers(request, aim, policy):
-            return Play(
-                "generic", layered.answers, None, None, again, "optimal_play", _made=layered
-            )
+            play = Play("generic", layered.answers, question="optimal_play", _made=layered)
+            return replace(play, _ask_again=again, _code=saving.code_if_large(request))
     query = request.pose(choices=True, within=horizon)
     if query.frontier is not None and not Objective.is_known(query.chain, aim[0] or aim[1]):
         with contextlib.suppress(LimitError):  # the reward may be first paid past the horizon
@@ -286,7 +263,7 @@ def _play(
     arithmetic = request.arithmetic(query.chain)
     # A policy need not name any state that play from another start comes to.
     play = best_play(query, objective, arithmetic, policy, horizon, long_run, start is not None)
-    return replace(play, _ask_again=again)
+    return replace(play, _ask_again=again, _code=saving.code_if_large(request))
 
 
 def _for_later(

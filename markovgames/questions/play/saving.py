@@ -1,49 +1,49 @@
-"""Keeping best play in a file, and finding it again in the same game.
+"""The file of `Play.save`: a NumPy archive of plain arrays, with a `header` in JSON.
 
-The file is a NumPy archive of plain arrays, with a `header` in JSON. It holds no states: they are
-explored again, which gives the same order. Version 1 has:
+Version 1 has these arrays, each with an entry for every state:
 
-    header         format, version, game, rules, objective, maximize, discount, random_seats, rtol
-    target, avoid  a bit for each state
-    lower, upper   bounds on each state's value
-    rows, chances  only if the game's moves were stored: the policy, as a `Plan` has it
+    states        its digest, in rising order
+    lower, upper  bounds on its value
+    marks         whether play stops there (1), at the target (2), or at a state to avoid (4)
+    actions       only if the game's moves were stored: the digest of the action taken, or 0
 """
 
-import hashlib
+import copy
 import json
 import os
 import sys
 import zipfile
-from dataclasses import replace
-from fractions import Fraction
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
 
 from markovgames import files
-from markovgames.arrays import Array, Mask, Reals, csr
+from markovgames.arrays import Array, Indices, Reals
 from markovgames.chains.chain import Chain, State
-from markovgames.chains.models import explore, is_rules
-from markovgames.chains.unstored import Unstored
+from markovgames.chains.models import default_start, starts_in
 from markovgames.errors import MarkovGamesError, show
-from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import UNIT
-from markovgames.questions.layered.answers import BoundedAnswers, LayeredAnswers
-from markovgames.questions.layered.intervals import Range
-from markovgames.questions.layered.solution import Solution
-from markovgames.questions.layered.tasks import Total, task_for
+from markovgames.numbers.reading import nearest_float
+from markovgames.questions.answers import Estimate
 from markovgames.questions.play.in_layers import LayeredStrategy
-from markovgames.questions.play.objective import Objective
-from markovgames.questions.play.plans import Plan
+from markovgames.questions.play.policies import RANDOM, Rules
 from markovgames.questions.play.strategy import StoredStrategy, Strategy
 from markovgames.questions.posing.discount import read_discount
 from markovgames.questions.posing.request import Request
 from markovgames.rules.fingerprint import fingerprint
-from markovgames.rules.game import Game
-from markovgames.solvers.circuits.backward import Bounds, still_hold
+from markovgames.rules.game import Game, has_payoff, prepare
+from markovgames.rules.game_reader import GameReader
+from markovgames.rules.reader import Rest, as_move, is_possible
+from markovgames.rules.states import states_at
+from markovgames.spaces.digests import digest, digests
 
 FORMAT, VERSION = "markovgames play", 1
-SAMPLE = 2000  # states whose steps are checked where the rules' code is known to be the same
+STOP, TARGET, AVOID = 1, 2, 4
+SAMPLED_MOVES, MOVES_PER_STEP = 200_000, 200  # that are read to see whether rules have changed
+MANY_MOVES = 100_000
 FilePath = str | os.PathLike[str]
 
 
@@ -51,181 +51,167 @@ class Header(NamedTuple):
     format: str
     version: int
     game: str  # as it prints
-    rules: str  # a digest of the stored moves, or else of the code
-    python: str  # whose code that is
+    software: str  # the versions of Python and of this library, on which `code` depends
+    code: str  # a digest of the rules' code and settings
+    sample: int  # and one of the start and of some games, which shows what else the rules read
     objective: str
     maximize: bool
     discount: str
     random_seats: list[int]
+    has_sets: bool  # whether a target or states to avoid were named
     rtol: float
+    estimate: list[float]
 
 
-class _Changed(Exception):
-    """The game is not the one that was solved."""
+@dataclass(frozen=True)
+class Contents:
+    header: Header
+    states: Indices
+    lower: Reals
+    upper: Reals
+    marks: Indices
+    actions: Indices | None = None
+
+    def find(self, state: State) -> int | None:
+        """The number of a state's entries."""
+        wanted = np.uint64(digest(state))
+        number = int(self.states.searchsorted(wanted)) % len(self.states)
+        return number if self.states[number] == wanted else None
 
 
-def write(path: FilePath, strategy: Strategy, request: Request, overwrite: bool) -> None:
-    """`request` is what the strategy answers."""
+def write(
+    path: FilePath, strategy: Strategy, request: Request, policy: Rules, code: str | None, overwrite: bool
+) -> None:
+    """The strategy must be the answer to this request and policy, of rules with this `code`."""
     game = request.model
     assert isinstance(game, Game)
-    if isinstance(strategy, LayeredStrategy):
-        solution = strategy.answers.solution
-        query, seats, rules = solution.task.query, solution.task.aim.random_seats, _code_of(game)
-        arrays = dict(zip(("lower", "upper"), solution.bounds.of(slice(None))))
-    elif isinstance(strategy, StoredStrategy) and not strategy.answers.arithmetic.exact:
-        query, seats, rules = strategy.query, (), _moves_of(strategy.query.original)
-        arrays = _stored_arrays(strategy)
-    else:
-        raise MarkovGamesError("only play in floats, with no horizon and no long run, can be saved")
+    rules = policy if isinstance(policy, tuple | list) else [policy, policy]
+    is_plain = all(rule is None or (isinstance(rule, str) and rule == RANDOM) for rule in rules)
+    if not (is_plain and type(strategy) in (LayeredStrategy, StoredStrategy)):
+        raise MarkovGamesError("play with horizon=, long_run= or your own policy cannot be saved")
+    assert isinstance(strategy, LayeredStrategy | StoredStrategy)
+    if strategy.answers.arithmetic.exact:
+        raise MarkovGamesError("only play in floats can be saved")
+    files.require_free(path, overwrite)
     discount = 1 if request.discount is None else read_discount(request.discount, exact=False)
     header = Header(
-        FORMAT, VERSION, show(game, 200), rules, sys.implementation.cache_tag,
-        strategy.objective.name, strategy.objective.maximize, str(discount), list(seats),
-        query.rtol,
+        FORMAT, VERSION, show(game, 200), software(), code or code_of(game),
+        sample_of(game, request.start), strategy.objective.name, strategy.objective.maximize,
+        str(discount),
+        [seat for seat, rule in enumerate(rules) if rule],
+        request.target is not None or request.avoid is not None, request.rtol,
+        list(strategy.answers.at_start()),
     )  # fmt: skip
-    count = len(query.original)
-    arrays["target"] = np.packbits(query.target[:count])
-    arrays["avoid"] = np.packbits(
-        np.zeros(count, bool) if query.avoid is None else query.avoid[:count]
-    )
+    write_contents(path, Contents(header, **_by_digest(_arrays(strategy))), overwrite)
+
+
+def write_contents(path: FilePath, contents: Contents, overwrite: bool) -> None:
+    arrays = {name: each for name, each in vars(contents).items() if each is not None}
+    arrays["header"] = np.array(json.dumps(contents.header._asdict()))
     with files.atomically(path, overwrite) as temporary, temporary.open("wb") as file:
-        np.savez(file, allow_pickle=False, header=np.array(json.dumps(header._asdict())), **arrays)
+        np.savez(file, **arrays)
 
 
-def _stored_arrays(strategy: StoredStrategy) -> dict[str, Array]:
-    values, x = strategy.answers.work, strategy.answers.floats()
-    if values is None or np.isnan(x).any():
-        raise MarkovGamesError(
-            "some of this play's values are beyond floats, so it cannot be saved"
-        )
-    error = np.where(
-        np.isfinite(x), values.bound * abs(values.x if values.scale is None else values.scale), 0
-    )
-    error += (error > 0) * 4 * UNIT * abs(values.x)
-    arrays = {"lower": x - error, "upper": x + error, "rows": strategy.plan.rows}
-    return arrays | ({"chances": strategy.plan.chances.floats} if strategy.plan.chances else {})
-
-
-def read(
-    path: FilePath, game: Game, start: State
-) -> tuple[StoredStrategy | LayeredStrategy, Request | None]:
-    """The strategy, and the request that it answers if that has no sets of states.
-
-    Raises:
-        MarkovGamesError: The file is no saved play, or is not of this game and start.
-    """
-    if not is_rules(game):
-        raise MarkovGamesError(f"a saved play is opened with its Game, not with {show(game)}")
-    header, arrays = _contents(path)
-    discount = None if header.discount == "1" else Fraction(header.discount)
-    request = Request(game, start, discount=discount, rtol=header.rtol)
-    try:
-        strategy = (_stored if "rows" in arrays else _layered)(request, header, arrays)
-    except _Changed:
-        now = show(game, 200)
-        other = "whose rules or start have changed since" if now == header.game else f"not {now}"
-        raise MarkovGamesError(
-            f"{path} holds play for {header.game}, {other}; solve the game again"
-        ) from None
+def _arrays(strategy: LayeredStrategy | StoredStrategy) -> dict[str, Array]:
     query = strategy.answers.query
-    is_plain = not arrays["avoid"].any() and np.array_equal(
-        query.target[: len(query.original)], query.original.terminal
-    )
-    return strategy, request if is_plain and not header.random_seats else None
+    chain, count = query.original, len(query.original)
+    if " at 0x" in repr(chain.states[0]) + repr(chain.states[count - 1]):
+        raise MarkovGamesError("to be saved, states must be records, or print what they hold")
+    marks = np.zeros(count, np.uint8)
+    for mark, states in {STOP: query.stop, TARGET: query.target, AVOID: query.avoid}.items():
+        marks[[] if states is None else states[:count]] |= mark
+    arrays = {"states": digests(chain.states), "marks": marks}
+    if isinstance(strategy, LayeredStrategy):
+        return arrays | dict(zip(("lower", "upper"), strategy.answers.solution.bounds.of(slice(None))))
+    values, x = strategy.answers.work, strategy.answers.floats()[:count]
+    scale = x if values is None or values.scale is None else values.scale[:count]
+    with np.errstate(invalid="ignore"):
+        error = (values.bound if values else strategy.answers.worst_bound()) * abs(scale)
+        error = np.where(np.isfinite(x) & (error > 0), error + 4 * UNIT * abs(x), 0.0)
+    arrays |= {"lower": x - error, "upper": x + error, "actions": np.zeros(count, np.uint64)}
+    if choices := chain.choices:
+        deciding = np.flatnonzero((choices.player >= 0) & (strategy.plan.rows[:count] >= 0))
+        actions = list(states_at(choices.actions, strategy.plan.rows[deciding]))
+        known = {action: digest(action) for action in set(actions)}
+        arrays["actions"][deciding] = np.fromiter(map(known.get, actions), np.uint64)
+    return arrays
 
 
-def _contents(path: FilePath) -> tuple[Header, dict[str, Array]]:
+def _by_digest(arrays: dict[str, Array]) -> dict[str, Array]:
+    """Sorted, and without the states that have no value in floats."""
+    order = np.argsort(arrays["states"])
+    order = order[~np.isnan(arrays["upper"])[order]]
+    for name, array in arrays.items():
+        arrays[name] = array[order]
+    if (arrays["states"][1:] == arrays["states"][:-1]).any():
+        raise MarkovGamesError("two of the game's states print alike, so it cannot be saved")
+    return arrays
+
+
+def read(path: FilePath) -> Contents:
     try:
         with open(path, "rb") as file:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            fields = json.loads(archive["header"].item())
-            if fields["format"] == FORMAT and fields["version"] > VERSION:
-                raise MarkovGamesError(
-                    f"{path} was saved by a later markovgames; upgrade to open it"
-                )
-            header, arrays = Header(**fields), dict(archive)
-        shapes = {(arrays[name].ndim, arrays[name].dtype.char) for name in ("lower", "upper")}
-        bits = {arrays[name].dtype.char for name in ("target", "avoid")}
-        if shapes == {(1, "d")} and bits == {"B"} and (arrays["lower"] <= arrays["upper"]).all():
-            return header, arrays
-    except MarkovGamesError:
-        raise
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        fields = json.loads(arrays.pop("header").item())
+        is_later = fields["format"] == FORMAT and fields["version"] > VERSION
+        if not is_later and len({each.shape for each in arrays.values()}) == 1:
+            Estimate(*fields["estimate"])
+            return Contents(Header(**fields), **arrays)
     except OSError as error:
         raise MarkovGamesError(f"cannot read {path}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
-        pass
+    except (zipfile.BadZipFile, AttributeError, EOFError, KeyError, TypeError, ValueError):
+        is_later = False
+    if is_later:
+        raise MarkovGamesError(f"{path} was saved by a later markovgames; upgrade to open it")
     raise MarkovGamesError(f"{path} was not written by play.save, or is damaged")
 
 
-def _layered(request: Request, header: Header, arrays: dict[str, Array]) -> LayeredStrategy:
-    """Code differs between versions of Python, so there every state's step is checked."""
-    assert isinstance(request.model, Game)
-    is_comparable = header.python == sys.implementation.cache_tag
-    if is_comparable and header.rules != _code_of(request.model):
-        raise _Changed
-    request = request.with_game_explored(choices=True)
-    if not isinstance(request.explored, Unstored):
-        raise _Changed
-    seats = tuple(header.random_seats)
-    task = task_for(
-        request, Total(header.objective, header.maximize), random_seats=seats, insist=True
-    )
-    assert task
-    target, avoid = _sets(arrays, count := len(task.query.chain))
-    if len(arrays["upper"]) != count:
-        raise _Changed
-    task = replace(task, query=replace(task.query, target=target, avoid=avoid))
-    bounds, stop = _bounds(arrays["lower"], arrays["upper"]), task.query.stop
-    checked = np.arange(0, count, 1 + count // SAMPLE if is_comparable else 1, dtype=csr.INDEX)
-    final = task.final()
-    is_paid_alike = ((arrays["lower"][stop] <= final) & (final <= arrays["upper"][stop])).all()
-    if not (is_paid_alike and still_hold(task.machine, bounds, checked[~stop[checked]])):
-        raise _Changed
-    objective = Objective(header.objective, header.maximize)
-    return LayeredStrategy(objective, LayeredAnswers(Solution(task, bounds)))
+def software() -> str:
+    return f"{sys.implementation.cache_tag} {version('markovgames')}"
 
 
-def _stored(request: Request, header: Header, arrays: dict[str, Array]) -> StoredStrategy:
-    chain = explore(request.model, request.start)
-    if header.rules != _moves_of(chain):
-        raise _Changed
-    target, avoid = _sets(arrays, len(chain))
-    query = replace(request, model=chain, target=target, avoid=avoid).pose(choices=True)
-    if query.start is None or len(arrays["upper"]) != len(query.chain):
-        raise _Changed
-    query, anything = replace(query, from_rules=True), Range(-np.inf, np.inf)
-    start = anything.estimate(arrays["lower"][query.start], arrays["upper"][query.start])
-    answers = BoundedAnswers(query, _bounds(arrays["lower"], arrays["upper"]), anything, start)
-    plan = Plan(arrays["rows"], Numbers(arrays["chances"]) if "chances" in arrays else None)
-    return StoredStrategy(query, Objective(header.objective, header.maximize), plan, answers)
+def code_of(game: Game) -> str:
+    """What a game has worked out and kept is no part of it."""
+    kind = type(game)
+    bare = copy.copy(game)
+    for name in dir(kind):
+        if isinstance(getattr(kind, name, None), cached_property):
+            vars(bare).pop(name, None)
+    return fingerprint([kind, bare], kind.__module__)
 
 
-def _sets(arrays: dict[str, Array], count: int) -> tuple[Mask, Mask]:
-    target, avoid = (
-        np.unpackbits(arrays[name], count=count).view(bool) for name in ("target", "avoid")
-    )
-    return target, avoid
+def code_if_large(request: Request) -> str | None:
+    """Rules may change before their play is saved. A small game can be solved again to see."""
+    game, explored = request.model, request.explored
+    if explored is None or (isinstance(explored, Chain) and len(explored.indices) < MANY_MOVES):
+        return None
+    try:
+        return code_of(game) if isinstance(game, Game) else None
+    except Exception:  # a game may hold anything
+        return None
 
 
-def _bounds(lower: Reals, upper: Reals) -> Bounds:
-    """Each state is at the place of its own number."""
-    places = np.arange(len(upper) + 1, dtype=np.uint32)
-    places[-1] = 0
-    return Bounds(places, upper, -lower)
-
-
-def _code_of(game: Game) -> str:
-    return fingerprint([type(game), game], type(game).__module__)
-
-
-def _moves_of(chain: Chain) -> str:
-    rewards = [chain.rewards[name] for name in sorted(chain.rewards)]
-    columns = [chain.weights, chain.duration, chain.payoff, *rewards]
-    arrays = [chain.indptr, chain.indices, *(each.floats for each in columns if each is not None)]
-    arrays += [chain.choices.first, chain.choices.player] if chain.choices else []
-    if isinstance(chain.start, dict):
-        arrays.append(Numbers.read(list(chain.start.values()), str).floats)
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(array.astype("<f8").data)
-    return digest.hexdigest()
+def sample_of(game: Game, start: State) -> int:
+    """A digest of what happens in some games, whose moves are picked by the digest so far."""
+    prepare(game)
+    start = default_start(game) if start is None else start
+    starts, reader = sorted(starts_in(start), key=digest), GameReader(game)
+    result = digest(start if starts[0] is start else frozenset(start.items()))
+    state, work = starts[0], 0
+    while work < SAMPLED_MOVES:
+        work += MOVES_PER_STEP
+        if (level := reader.level(state)) is None:
+            result = digest((result, repr(game.payoff(state)) if has_payoff(game) else None))
+            state = starts[result % len(starts)]
+            continue
+        rows = sorted(zip(map(digest, level.actions), level.rows), key=lambda each: each[0])
+        moves = {}
+        for move in map(as_move, rows[result % len(rows)][1]):
+            if is_possible(move.probability):
+                ahead = move.state.state if type(move.state) is Rest else move.state
+                amounts = {"": move.probability, " ": move.duration, **move.rewards}.items()
+                moves[digest((ahead, frozenset((k, nearest_float(v)) for k, v in amounts)))] = ahead
+        result = digest((result, level.player, len(rows), sum(moves)))
+        state = moves[sorted(moves)[result % len(moves)]]
+        work += 20 * len(moves) + sum(map(len, level.rows))
+    return result

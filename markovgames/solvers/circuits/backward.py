@@ -28,8 +28,6 @@ LOADING = 400  # what it costs to load a state, besides its instructions
 PASSES = 30  # that a cyclic state is reckoned to need
 LARGE_COMPONENT = 50_000  # states, from which both cores work on one component
 BYTES_PER_STATE = 20  # its place and its two bounds
-CHECKED_AT_ONCE = 2**15  # states
-OTHER_ROUNDING = 1e-14  # by which the same step may differ if its gates are in another order
 LARGEST = 1e250  # beyond this, a sum may have overflowed
 
 
@@ -79,19 +77,6 @@ def solve(
         for level, some in plan.items():
             backward.solve_layer(some, level == TRAPPED, progress)
     return backward.finish(may_be_infinite=machine.aim.must_end)
-
-
-def still_hold(machine: Machine, bounds: Bounds, states: Indices) -> bool:
-    """Whether the steps of these states keep within bounds that were found before."""
-    for some in np.split(states, range(CHECKED_AT_ONCE, len(states), CHECKED_AT_ONCE)):
-        some = some[np.argsort(machine.space.blocks[some], kind="stable")]
-        tiles, results = machine.load(some, 0, bounds.places, shared=True), np.empty(len(some))
-        for negated, x in enumerate((bounds.upper, bounds.negated)):
-            machine.run(tiles, machine.sweep(x, negated)._replace(out=results))
-            known = x[bounds.places[some]]
-            if not (results <= known * (1 + np.copysign(OTHER_ROUNDING, known))).all():
-                return False
-    return True
 
 
 def _tasks(machine: Machine, layer: Layer) -> list[_Task]:

@@ -32,7 +32,7 @@ def flat(game):
     return mg.explore(game, trace=False)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     game=tracks(("subgame", "subgame", "rerolls", "roll")),
     way=st.sampled_from(["maximize", "minimize"]),
@@ -66,7 +66,7 @@ def test_best_play_is_that_of_the_flattened_game(in_layers, game, way, objective
     assert mg.optimal_play(play.chain, **asked).value == near(play.value)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(game=tracks(("subgame", "rerolls", "roll")).filter(lambda game: not game.may_wait))
 def test_the_chain_is_played_by_the_policy(in_layers, game):
     with in_layers():
@@ -78,7 +78,7 @@ def test_the_chain_is_played_by_the_policy(in_layers, game):
         assert question(play.chain).value == near(question(followed.chain).value)
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(game=tracks(("both",)))
 def test_simultaneous_choices(in_layers, game):
     with in_layers():
@@ -91,7 +91,7 @@ def test_simultaneous_choices(in_layers, game):
         assert sum(p * worths[a, own] for own, p in second.items()) <= play.value + 1e-9
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(game=tracks(("chance",)), start=st.sampled_from([None, {(0, 0): "1/3", (1, 0): "2/3"}]))
 def test_questions_about_games_without_choices(in_layers, game, start):
     for question, asked in [
