@@ -20,6 +20,7 @@ from markovgames.questions.layered.turn import TurnFinder
 from markovgames.questions.posing.query import Query
 from markovgames.rules.states import After
 from markovgames.solvers.circuits.backward import Bounds
+from markovgames.spaces.packed import FlattenedStates
 
 
 class BoundedAnswers(Answers):
@@ -80,7 +81,9 @@ class LayeredAnswers(BoundedAnswers):
         task = self.solution.task
         with keeping(self.limits):
             chain = task.game.chain("the chain of this play")
-        states, positions = chain.states.owners, chain.states.positions  # type: ignore[attr-defined]
+        states, positions = np.arange(len(chain)), np.zeros(len(chain), np.uint8)
+        if isinstance(chain.states, FlattenedStates):
+            states, positions = chain.states.owners, chain.states.positions
         played, bounds = self.solution.of_positions(states, positions)
         query, is_own = task.query, positions == 0
         avoid = None if query.avoid is None else query.avoid[states] & is_own

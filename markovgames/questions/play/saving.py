@@ -80,7 +80,12 @@ class Contents:
 
 
 def write(
-    path: FilePath, strategy: Strategy, request: Request, policy: Rules, code: str | None, overwrite: bool
+    path: FilePath,
+    strategy: Strategy,
+    request: Request,
+    policy: Rules,
+    code: str | None,
+    overwrite: bool,
 ) -> None:
     """The strategy must be the answer to this request and policy, of rules with this `code`."""
     game = request.model
@@ -122,7 +127,9 @@ def _arrays(strategy: LayeredStrategy | StoredStrategy) -> dict[str, Array]:
         marks[[] if states is None else states[:count]] |= mark
     arrays = {"states": digests(chain.states), "marks": marks}
     if isinstance(strategy, LayeredStrategy):
-        return arrays | dict(zip(("lower", "upper"), strategy.answers.solution.bounds.of(slice(None))))
+        return arrays | dict(
+            zip(("lower", "upper"), strategy.answers.solution.bounds.of(slice(None)))
+        )
     values, x = strategy.answers.work, strategy.answers.floats()[:count]
     scale = x if values is None or values.scale is None else values.scale[:count]
     with np.errstate(invalid="ignore"):

@@ -81,9 +81,13 @@ def test_the_chain_is_played_by_the_policy(in_layers, game):
 @settings(max_examples=6)
 @given(game=tracks(("both",)))
 def test_simultaneous_choices(in_layers, game):
+    stored = mg.optimal_play(flat(game))
     with in_layers():
         play = mg.optimal_play(game)
     assert is_layered(play)
+    assert abs(play.value - stored.value) <= play.absolute_error_bound + stored.absolute_error_bound
+    assert play.action_values(game.start) == near(stored.action_values(game.start))
+    assert mg.optimal_play(play.chain).value == near(play.value)
     worths, (first, second) = play.action_values(game.start), play.policy[game.start]
     assert play.player(game.start) == (0, 1)
     for a, b in worths:

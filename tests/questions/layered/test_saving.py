@@ -71,8 +71,8 @@ class Words(mg.Game):
     def default_objective(self): return {{"maximize": "points"}}
     def step(self, left):
         bonus = int(open("bonus.txt").read())
-        moves = {{w: mg.Move(left - {{w}}, points=len(w) * len(left) * {factor} + bonus) for w in left}}
-        return mg.Choice(0, moves)
+        paid = {{word: len(word) * len(left) * {factor} + bonus for word in left}}
+        return mg.Choice(0, {{word: mg.Move(left - {{word}}, points=paid[word]) for word in left}})
 """
 
 
@@ -89,7 +89,9 @@ def test_rules_and_what_they_read_may_not_change(tmp_path, monkeypatch):
         "import markovgames as mg; game = mg.load('words1.py');"
         "print(mg.open_play('words.play', game).policy[game.start])"
     )
-    other = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    other = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
     assert other.stdout == "queen\n"  # although sets of text have another order there
     for change in ({"factor": 2}, {"bonus": 1}):
         with pytest.raises(mg.MarkovGamesError, match="solve it again"):
@@ -169,8 +171,12 @@ class Shapes(mg.Game):
 
 
 def test_digests_go_by_value(in_layers):
-    assert digest((1, 0.5, frozenset([2, "a"]))) == digest((True, Fraction(1, 2), frozenset(["a", 2.0])))
-    assert len({*map(digest, [(1, 2), (2, 1), ((1, 2),), "1", 1, -1, 2**64 - 1, frozenset([1])])}) == 8
+    assert digest((1, 0.5, frozenset([2, "a"]))) == digest(
+        (True, Fraction(1, 2), frozenset(["a", 2.0]))
+    )
+    assert (
+        len({*map(digest, [(1, 2), (2, 1), ((1, 2),), "1", 1, -1, 2**64 - 1, frozenset([1])])}) == 8
+    )
     with in_layers():
         states = models.explored(Shapes()).space.states
     assert digests(states).tolist() == list(map(digest, states))
