@@ -14,6 +14,7 @@ from markovgames.plugins.contest import ContestInput
 from markovgames.plugins.finding import load
 from markovgames.plugins.parameters import probability
 from markovgames.plugins.solvers import solver
+from markovgames.questions import rehearsal as _rehearsal  # noqa: F401 (it registers itself)
 from markovgames.questions.answers import Estimate
 from markovgames.questions.by_state import ByState
 from markovgames.questions.compare import compare

@@ -10,6 +10,9 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.cpu import CPUContext
 from numba.extending import register_jitable
 
 from markovgames.progress import interruptibly
@@ -17,8 +20,22 @@ from markovgames.progress import interruptibly
 Helpers = set[Callable[..., object]]
 
 # Without Numba's reference counts (`_nrt`), a structure of arrays costs nothing to pass.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_inline = functools.cache(register_jitable(forceinline=True, **_OPTIONS))
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no_rewrites": True}
+
+
+class _HelperLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Left to the kernel. Numba would do it again at each depth, a fifth of all its work."""
+
+
+class _HelperCompiler(Compiler):
+    def __init__(self, typing: object, target: CPUContext, _: None, *rest: object) -> None:
+        super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *rest)
+
+
+_inline = functools.cache(
+    register_jitable(forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS)
+)
 
 
 class Build:
@@ -41,15 +58,17 @@ class Build:
         with contextlib.suppress(RuntimeError):  # there is nowhere to write
             self._dispatcher.enable_caching()
 
+    @property
+    def can_be_cached(self) -> bool:
+        return self._dispatcher.stats.cache_path is not None
+
     @functools.cached_property
     def is_cached(self) -> bool:
         folder = self._dispatcher.stats.cache_path
-        return folder is not None and any(Path(folder).glob(f"*.{self._name}-*.nbc"))
+        return self.can_be_cached and any(Path(folder).glob(f"*.{self._name}-*.nbc"))
 
     def finish(self) -> Callable[..., object]:
         """Another thread does the work, as Ctrl-C is lost if it lands in a callback of LLVM's."""
-        if not self.is_cached:
-            _announce()
         interruptibly("compiling", self._compile)
         self._dispatcher.disable_compile()
         return self._dispatcher
@@ -57,23 +76,26 @@ class Build:
     def _compile(self) -> None:
         for function in list(self._helpers):
             _inline(function)
-        try:
-            self._dispatcher.compile(self._signature)
-        except numba.core.errors.NumbaError:
-            raise
-        except Exception:  # unpickling a damaged cache file can raise nearly anything
-            self._dispatcher.recompile()  # which empties the cache
-            self._dispatcher.compile(self._signature)
+        with self._turn():
+            try:
+                self._dispatcher.compile(self._signature)
+            except numba.core.errors.NumbaError:
+                raise
+            except Exception:  # unpickling a damaged cache file can raise nearly anything
+                self._dispatcher.recompile()  # which empties the cache
+                self._dispatcher.compile(self._signature)
+
+    def _turn(self) -> contextlib.AbstractContextManager[object]:
+        """If another process is compiling this kernel, wait and then load it."""
+        if self.is_cached or not self.can_be_cached:
+            return contextlib.nullcontext()
+        from filelock import FileLock
+
+        return FileLock(Path(self._dispatcher.stats.cache_path, f"{self._name}.lock"))
 
 
 def is_enabled() -> bool:
     return not numba.config.DISABLE_JIT
-
-
-@functools.cache
-def _announce() -> None:
-    if sys.stderr:
-        print("markovgames: compiling the solver for large chains (once)...", file=sys.stderr)
 
 
 def _modules_used(function: Callable[..., object], helpers: Helpers) -> list[ModuleType]:

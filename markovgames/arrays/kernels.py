@@ -24,9 +24,12 @@ an array, slice it and take its `len`. Numba is not imported until a kernel is t
 6.0
 """
 
+import atexit
 import contextlib
+import functools
 import gc
 import math
+import os
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -36,6 +39,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from markovgames.arrays import Array
+from markovgames.processes import cores
 
 if TYPE_CHECKING:
     from markovgames.arrays.compiling import Build
@@ -52,12 +56,19 @@ _CALLS_TO_COME = 5  # a call is seldom the last of its size
 
 _lock = threading.RLock()
 _helpers: set[Callable[..., object]] = set()
+_rehearsals: list[Callable[[], None]] = []
 _whole = ContextVar("whole", default=0.0)
 
 
 def helper(function: F) -> F:
     """Mark a function that kernels may call. It stays an ordinary function, and is inlined."""
     _helpers.add(function)
+    return function
+
+
+def rehearsal(function: Callable[[], None]) -> Callable[[], None]:
+    """Mark a function whose kernels another process compiles ahead, if the cache is found empty."""
+    _rehearsals.append(function)
     return function
 
 
@@ -162,7 +173,37 @@ class Kernel:
                 self._builds[types] = Build(self._function, arguments, _helpers)
             build = self._builds[types]
             if types not in self._compiled and (build.is_cached or self.compiles(work)):
+                if COMPILE_FROM and not build.is_cached:
+                    _begin_first_run(build.can_be_cached)
                 self._compiled[types] = build.finish()
+
+
+@functools.cache
+def _begin_first_run(can_be_cached: bool) -> None:
+    """Say why there is a wait, and have another core fill the cache while this process lives."""
+    if sys.stderr:
+        print("markovgames: compiling the solver for large chains (once)...", file=sys.stderr)
+    if can_be_cached and cores() > 1:
+        from markovgames.processes.pool import Pool
+
+        pool = Pool(1)
+        pool.submit(_start_rehearsing, _rehearsals)
+        atexit.register(pool.shutdown)
+
+
+def _start_rehearsing(rehearsals: list[Callable[[], None]]) -> None:
+    """Runs in the other process. It returns at once, as Python would wait for it at exit."""
+    global COMPILE_FROM
+    COMPILE_FROM = 0
+
+    def rehearse() -> None:
+        try:
+            for each in rehearsals:
+                each()
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=rehearse, daemon=True).start()
 
 
 def _is_numba_loaded() -> bool:

@@ -12,6 +12,7 @@ import pytest
 
 from markovgames.arrays import kernels, objects
 from markovgames.arrays.kernels import Kernel, helper, read_only
+from markovgames.processes import SHARE
 
 
 class Terms(NamedTuple):
@@ -56,6 +57,7 @@ def test_exact_numbers_inside_a_structure_run_plain(monkeypatch):
 
 HELPER = """
 from markovgames.arrays.kernels import helper
+from markovgames.processes import SHARE
 STEP = {step}
 @helper
 def advance(x):
@@ -64,6 +66,7 @@ def advance(x):
 PROGRAM = """
 import sys
 from markovgames.arrays.kernels import Kernel
+from markovgames.processes import SHARE
 import other
 
 @Kernel
@@ -87,7 +90,12 @@ def program(tmp_path):
     def run(work, calls=1, steps=5, step=1, operator="+", **variables):
         (tmp_path / "other.py").write_text(HELPER.format(step=step, operator=operator))
         command = [sys.executable, "-B", tmp_path / "program.py", *map(str, (work, calls, steps))]
-        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache"), **variables}
+        environment = {
+            **os.environ,
+            "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+            SHARE: "1",
+            **variables,
+        }
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
@@ -113,3 +121,34 @@ def test_the_cache_follows_helpers_and_mends_itself(program, tmp_path):
         assert file.stat().st_size > kept
     assert program(10**9, step=2) == "10 True True"
     assert program(10**9, operator="-") == "-5 True True"
+
+
+REHEARSED = """
+import pathlib, time
+from markovgames.arrays import kernels
+
+@kernels.Kernel
+def first(x): return x + 1
+
+@kernels.Kernel
+def later(x): return x + 2
+
+def rehearse(): later(1, 1)
+
+def main():
+    kernels._rehearsals[:] = [rehearse]
+    first(10**9, 1)
+    while not any(pathlib.Path().rglob("*.later_*.nbc")):
+        time.sleep(0.1)
+    print(later(kernels.WORTH_LOADING, 1), later.compiles(0))
+"""
+
+
+def test_a_second_process_compiles_ahead(tmp_path):
+    (tmp_path / "rehearsed.py").write_text(REHEARSED)
+    command = [sys.executable, "-c", "import rehearsed; rehearsed.main()"]
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path), SHARE: "2"}
+    done = subprocess.run(
+        command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    assert (done.stdout, done.stderr.count("\n")) == ("3 True\n", 1)
