@@ -25,6 +25,7 @@ class GameReader:
     def __init__(self, game: Game, seats: int = 2) -> None:
         self.game, self.seats = game, seats
         self._steps: dict[State, object] = {}  # of one of the game's own states, and its Afters
+        self._subgames: dict[State, GameReader] = {}  # that are played in those
 
     def level(self, state: State) -> Level | None:
         """What follows a state, or None at an ending.
@@ -52,7 +53,7 @@ class GameReader:
         if own not in self._steps:
             if type(state) is After and self.game.is_over(own):
                 raise _unknown(state)
-            self._steps = {own: self.game.step(own)}
+            self._steps, self._subgames = {own: self.game.step(own)}, {}
         levels = [state]
         while type(levels[-1]) is After:
             levels.append(levels[-1].state)
@@ -70,7 +71,8 @@ class GameReader:
         if type(step) is InSubgame:
             step = entered(outer, step)
         if isinstance(step, Subgame):
-            rest = GameReader(step.game).step(inner.roll) if type(inner.roll) is After else None
+            reader = self._subgames.setdefault(outer, GameReader(step.game))
+            rest = reader.step(inner.roll) if type(inner.roll) is After else None
             self._steps[inner] = InSubgame(Playing(outer, step), rest)
         else:
             rests = read_level(outer, step, self.seats).rests
