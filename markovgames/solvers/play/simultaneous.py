@@ -21,6 +21,7 @@ from markovgames.solvers.play.mixing import Estimate, Mixer, Mixes
 from markovgames.solvers.play.problem import NoBestPlay, NoFraction, Outcome, Part, Problem
 
 FIRST_SWEEPS, LATER_SWEEPS = 60, 3
+FIRST_STEPS = 12  # of Newton's method
 MAX_ROUNDS = 100
 PATIENCE = 4  # rounds in which no gap closes much, after which the search ends
 ROUND_WORK = 300  # for each edge, in the units of the work limit
@@ -122,23 +123,34 @@ class _Bracket:
         problem, mixes = self._problem, self._mixer.even()
         if problem.must_end or problem.pays or problem.infinite is not None:
             self._offer(mixes)  # which finds most of the infinite values
+        if not self._exact:
+            self._offer(mixes := self._first_guess(mixes))
         idle, gaps = 0, self._gaps()
         for rounds in range(MAX_ROUNDS):
-            if (
-                not self._is_open(gaps).any()
-                or idle > PATIENCE
-                or not self._may_go_on(rounds, gaps)
-            ):
+            if idle > PATIENCE or not (self._is_open(gaps).any() and self._may_go_on(rounds, gaps)):
                 break
-            x = problem.final if rounds == 0 and not self._exact else self._values_of(mixes, gaps)
-            mixes = self._try(x, mixes, LATER_SWEEPS if rounds else FIRST_SWEEPS, not self._exact)
-            if rounds and not self._has_closed(gaps, percent=6):
+            x = self._values_of(mixes)
+            self._offer(mixes := self._best_for(x, mixes, threaten=not self._exact))
+            if not self._has_closed(gaps, percent=6):
                 strayed = not self._has_closed(gaps)
                 self._try_surer_ways(mixes)
                 if strayed and (self._has_closed(gaps) or idle % 2):
                     mixes = self._best_mixes()
             idle, gaps = 0 if self._has_closed(gaps) else idle + 1, self._gaps()
         return self._result(gaps)
+
+    def _first_guess(self, mixes: Mixes) -> Mixes:
+        """Value iteration, and then Newton's method for as long as it converges quickly. Proving
+        costs far more than either, so that waits."""
+        x, change = self._problem.final, math.inf
+        mixes = self._best_for(x, mixes, sweeps=FIRST_SWEEPS)
+        for _ in range(FIRST_STEPS):
+            before, x = x, self._values_of(mixes)
+            last, change = change, float(abs(x - before).max())
+            if not change < last or change <= 100 * UNIT * abs(x).max():
+                break
+            mixes = self._best_for(x, mixes)
+        return mixes
 
     def _best_mixes(self) -> Mixes:
         return Mixes(self.sides[MAX].mix, self.sides[MIN].mix)
@@ -148,7 +160,7 @@ class _Bracket:
         that has to bring play to an end. Then try the rare actions more rarely, as a value that
         is only approached asks, and not at all, as a side does that gains by stalling."""
         for own in self.sides.values():
-            self._try(self._as_guess(own.outcome), self._best_mixes(), LATER_SWEEPS, threaten=True)
+            self._offer(self._best_for(self._as_guess(own.outcome), self._best_mixes()))
         if self._exact:  # the best mix may be one that these only come ever nearer to
             simpler = (
                 self._simplest(mix, self._proved_bits(self._gaps()) // 3)
@@ -160,8 +172,10 @@ class _Bracket:
             rarer = (np.where(mask, power * mix * mix, mix) for mask, mix in zip(rare, mixes))
             self._offer(Mixes(*map(self._mixer.normalised, rarer)))
 
-    def _try(self, x: Vector, mixes: Mixes, sweeps: int, threaten: bool) -> Mixes:
-        """Offer the sides the mixes that are best for values near x, and return those."""
+    def _best_for(
+        self, x: Vector, mixes: Mixes, sweeps: int = LATER_SWEEPS, threaten: bool = True
+    ) -> Mixes:
+        """The mixes that are best for values near x, or those given where they are as good."""
         estimate = Estimate(x.copy(), np.zeros(len(x)), Mixes(*map(np.copy, mixes)))
         infinite = self._infinite()
         barred, mixer = self._mixer.barred(infinite), self._mixer
@@ -178,7 +192,6 @@ class _Bracket:
                     side, mix, threatening, self._problem.arithmetic.number(THREAT)
                 )
             found.append(mix)
-        self._offer(Mixes(*found))
         return Mixes(*found)
 
     def _offer(self, mixes: Mixes) -> None:
@@ -225,7 +238,7 @@ class _Bracket:
         sure[outcome.infinite == side], sure[outcome.infinite == -side] = math.inf, -math.inf
         return outcome, sure
 
-    def _values_of(self, mixes: Mixes, gaps: Vector) -> Vector:
+    def _values_of(self, mixes: Mixes) -> Vector:
         """A step of Newton's method: the values when both sides keep to these mixes.
 
         In fractions, each is replaced by the simplest that is about as near to the truth.
@@ -234,7 +247,7 @@ class _Bracket:
         x = self._as_guess(outcome or self.sides[MAX].outcome)
         if self._exact:
             live = ~self._arena.stop
-            x[live] = self._simplest(x[live], 3 * self._proved_bits(gaps) // 4)
+            x[live] = self._simplest(x[live], 3 * self._proved_bits(self._gaps()) // 4)
         return x
 
     def _simplest(self, values: Vector, bits: int) -> Vector:
