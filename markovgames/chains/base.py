@@ -12,7 +12,8 @@ import numpy as np
 from markovgames.arrays import Indices, Mask, Reals, csr
 from markovgames.arrays.kernels import read_only
 from markovgames.chains.choices import CHANCE, Choices
-from markovgames.errors import OpenChoiceError, UnknownStateError, show
+from markovgames.chains.doubts import MovesInDoubt
+from markovgames.errors import MarkovGamesError, OpenChoiceError, UnknownStateError, show
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN, TINY
@@ -80,6 +81,7 @@ class BaseChain:
     explored: bool = False
     exploration: Exploration | None = None  # how it was made, if from rules
     time_unit: str = "turn"  # what one unit of time is called
+    doubts: tuple[MovesInDoubt, ...] = ()
 
     def __post_init__(self) -> None:
         if type(self.states) in (tuple, list):
@@ -204,6 +206,12 @@ class BaseChain:
     def with_rows(self, rows: Indices, choices: Choices | None = None) -> Self:
         """The chain that is left when only these actions are ever taken."""
         return self.with_edges(*csr.select_rows(self.indptr, rows), choices=choices)
+
+    def require_no_doubt(self, target: Mask | None = None) -> None:
+        """Refuses what its file left open, unless a `target` that the user named settles it."""
+        for doubt in self.doubts:
+            if target is None or not doubt.endings or not target[list(doubt.endings)].all():
+                raise MarkovGamesError(doubt.reason)
 
     def require_no_choices(self) -> None:
         if self.choices:

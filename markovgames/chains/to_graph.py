@@ -7,6 +7,7 @@ import numpy as np
 
 from markovgames.chains.base import BaseChain
 from markovgames.chains.choices import BOTH, CHANCE
+from markovgames.chains.doubts import TimesInDoubt
 from markovgames.chains.matrices.rates import rewards_per_time
 from markovgames.chains.validation import stuck
 from markovgames.errors import MarkovGamesError
@@ -69,7 +70,8 @@ def _links(
     if chain.continuous and "rate" in chain.rewards:
         raise MarkovGamesError("a graph in continuous time cannot hold a reward named 'rate'")
     edges = _records(len(chain.indices), chain.rewards)
-    duration = None if chain.continuous else chain.duration
+    untimed = chain.continuous or isinstance(chain.duration, TimesInDoubt)
+    duration = None if untimed else chain.duration
     durations = [1] * len(edges) if duration is None else duration.tolist()
     weights, pointers = chain.weights.tolist(), chain.indptr.tolist()
     targets = [states[number] for number in chain.indices.tolist()]
