@@ -33,6 +33,7 @@ def trace_or_finish(plain: PlainExplorer, progress: Progress, seats: int, stores
         Untraceable: Plain Python has finished, or has to.
     """
     tracer = new_tracer(plain.game, plain.states, plain.stop, seats)
+    tracer.keeps_order = stores
     while True:
         try:
             return _Race(plain, tracer, stores).run(progress)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from markovgames.dice import Die
+from markovgames.programs.operations import float_of
 
+MOST_MEMBERS = 61
 _ATOMS = frozenset({int, bool, str, bytes, type(None)})
 _MAPPINGS = frozenset({dict, Counter, defaultdict})
 
@@ -19,7 +21,8 @@ class Objects:
     """Values share a number only if no rule can tell them apart, so 1 and True have two.
 
     Equal sets may list their items in different orders. They too have different numbers, but only
-    if `ordered_sets`, which is needed by rules that look at that order.
+    if `ordered_sets`, which is needed by rules that look at that order. Otherwise sets that draw
+    on a few dozen items can be held as bits.
     """
 
     def __init__(self, ordered_sets: bool) -> None:
@@ -28,6 +31,9 @@ class Objects:
         self._numbers: dict[Hashable, int] = {None: 0}
         self._held: dict[int, int] = {id(None): 0}  # the number of each of `values`, by its id
         self._first_equal: dict[Hashable, int] = {}
+        self.members: list[Hashable] = []  # of the sets that are held as bits: one for each bit
+        self._places: dict[Hashable, int] = {}
+        self._sets: dict[int, frozenset[Hashable]] = {}
 
     def number(self, value: object, shared: bool = False) -> int:
         """A list, dict or set that is `shared` with the user's program is known by its identity."""
@@ -57,11 +63,41 @@ class Objects:
         """As `first_equal`, but None for a value that is in no state."""
         return self._first_equal.get(value)
 
+    def bits_of(self, items: Iterable[Hashable], exactly: bool = True) -> int | None:
+        """A small set as bits, or None if it cannot be. Unless `exactly`, it is only looked for,
+        and any equal items will do."""
+        bits = 0
+        for item in items:
+            if (place := self._places.get(item)) is None:
+                if self.ordered_sets or not exactly or len(self.members) == MOST_MEMBERS:
+                    return None
+                place = self._places[item] = len(self.members)
+                self.members.append(item)
+            known = self.members[place]
+            if exactly and known is not item and self._fingerprint(known) != self._fingerprint(item):
+                return None
+            bits |= 1 << place
+        return bits
+
+    def set_of(self, bits: int) -> frozenset[Hashable]:
+        if (items := self._sets.get(bits)) is None:
+            items = frozenset(item for k, item in enumerate(self.members) if bits >> k & 1)
+            if len(self._sets) < 2**16:
+                self._sets[bits] = items
+        return items
+
+    def reader(self, kind: type) -> Callable[[int], Any]:
+        """What gives the value for the 64 bits that stand for one of this kind."""
+        if kind is object:
+            return self.values.__getitem__
+        return self.set_of if kind is frozenset else float_of if kind is float else kind
+
     def of_states(self, variants: set[int]) -> "Objects":
         """Only what is needed to read states, which is all that can be sure to be pickled."""
         kept, numbers = Objects(self.ordered_sets), variants.union(self._first_equal.values())
         kept.values = [value if k in numbers else None for k, value in enumerate(self.values)]
         kept._first_equal, kept._held = self._first_equal, {}
+        kept.members, kept._places = self.members, self._places
         return kept
 
     def _fingerprint(self, value: Any) -> Hashable:

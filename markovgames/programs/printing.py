@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from markovgames.errors import show
 from markovgames.programs.operations import Op, float_of
 from markovgames.programs.program import (
-    FALSE,
     TRUE,
     Amount,
     Block,
@@ -81,13 +80,13 @@ class _BlockText:
         self._program, self._block, self._slots = program, block, slots
         self._texts: dict[Node, str] = {}
         self._definitions: list[str] = []
-        wanted = [block.failed, *(slot for exit in block.exits for slot in exit.slots)]
+        wanted = [block.assumed, *(slot for exit in block.exits for slot in exit.slots)]
         nodes = program.nodes
         self._uses = Counter(each for n in needed_for(nodes, wanted) for each in nodes[n].operands)
 
     def lines(self) -> list[str]:
         block = self._block
-        heading = "always" if block.failed == FALSE else f"if {self._opposite(block.failed)}"
+        heading = "always" if block.assumed == TRUE else f"if {self._text(block.assumed)}"
         if block.positions:
             step = [
                 line
@@ -149,7 +148,7 @@ class _BlockText:
     def _text(self, node: Node, is_float: bool = False) -> str:
         if (value := self._program.constant(node)) is not None:
             return (
-                repr(float_of(value)) if is_float else "failed" if value == FAILED else str(value)
+                repr(float_of(value)) if is_float else str(value)
             )
         for each in needed_for(self._program.nodes, [node]) if node not in self._texts else ():
             if each not in self._texts and self._program.constant(each) is None:
@@ -174,6 +173,10 @@ class _BlockText:
             )
         if op is Op.XOR and operands[0] == TRUE and program.nodes[operands[1]].op in _OPPOSITES:
             return self._opposite(operands[1])
+        if op is Op.SELECT and program.nodes[operands[2]].op is Op.LOOKUP and self._text(operands[0]) == "":
+            return self._text(operands[2])
+        if op is Op.EQUAL and FAILED in map(program.constant, operands):
+            return ""  # the entry is used as it is, as the block does not hold where it has failed
         if op is Op.TO_FLOAT or (op is Op.XOR and self._text(operands[1]) == "variant"):
             return self._text(operands[0])
         parts = [self._operand(each, op > Op.TO_FLOAT) for each in operands]

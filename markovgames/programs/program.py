@@ -85,6 +85,7 @@ class Block:
     payoffs: tuple[Amount, ...] = ()  # at an ending: one, or with `by_seat` one for each seat
     by_seat: bool = False
     has_subgame: bool = False
+    assumed: Node = TRUE  # what sets its states apart. `failed` is true also where the rules raise
 
     @cached_property
     def edge_count(self) -> int:

@@ -7,7 +7,7 @@ which is 0 but for an object that differs from the first one that was equal to i
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from numbers import Number
@@ -29,7 +29,7 @@ class Misfit(Exception):
 
 @dataclass(frozen=True)
 class Leaf:
-    """One slot: an `int`, a `bool`, or the number of an `object`."""
+    """One slot: an `int`, a `bool`, a `frozenset` as bits, or the number of an `object`."""
 
     kind: type
     width = 1
@@ -54,7 +54,7 @@ class Either:
 
 
 Schema: TypeAlias = Leaf | Parts | Either
-INT, BOOL, OBJECT = Leaf(int), Leaf(bool), Leaf(object)
+INT, BOOL, SET, OBJECT = Leaf(int), Leaf(bool), Leaf(frozenset), Leaf(object)
 
 
 def form_of(value: Any) -> Hashable:
@@ -66,7 +66,7 @@ def form_of(value: Any) -> Hashable:
     return type(value) if has_parts(type(value)) else object
 
 
-def schema_for(examples: Sequence[Any], is_part: bool = False) -> Schema:
+def schema_for(examples: Sequence[Any], objects: Objects, is_part: bool = False) -> Schema:
     """A schema that fits these values. A part that varies in form but takes few values, such as
     the dice in hand, is one object."""
     by_form = defaultdict(list)
@@ -75,14 +75,16 @@ def schema_for(examples: Sequence[Any], is_part: bool = False) -> Schema:
     if len(by_form) > 1:
         if is_part and int not in by_form and 2 * len(set(examples)) <= max(len(examples), 64):
             return OBJECT
-        options = tuple(schema_for(each, is_part) for each in by_form.values())
+        options = tuple(schema_for(each, objects, is_part) for each in by_form.values())
         return Either(tuple(by_form), options, 1 + max(each.width for each in options))
     kind, *others = set(map(type, examples))
+    if kind is frozenset and not others:
+        return OBJECT if None in map(objects.bits_of, examples) else SET
     if others or not (kind in (int, bool) or has_parts(kind)) or examples[0] == ():
         return OBJECT
     if kind in (int, bool):
         return Leaf(kind) if max(map(abs, examples)) < LIMIT else OBJECT
-    parts = tuple(schema_for(column, True) for column in zip(*map(parts_of, examples)))
+    parts = tuple(schema_for(column, objects, True) for column in zip(*map(parts_of, examples)))
     width = sum(each.width for each in parts)
     return Parts(kind, parts, width) if width <= MOST_SLOTS else OBJECT
 
@@ -98,11 +100,14 @@ def split(schema: Schema, state: object, objects: Objects) -> list[int]:
         if leaf is OBJECT:
             slots.append(objects.first_equal(value))
             variants.append(slots[-1] ^ objects.number(value))
-        elif type(value) is leaf.kind and abs(value) < LIMIT:
-            slots.append(int(value))
-            variants.append(0)
-        else:
+            continue
+        if type(value) is not leaf.kind:
             raise Misfit
+        slot = objects.bits_of(value) if leaf.kind is frozenset else int(value)
+        if slot is None or abs(slot) >= LIMIT:
+            raise Misfit
+        slots.append(slot)
+        variants.append(0)
     return slots + variants
 
 
@@ -111,7 +116,10 @@ def slots_of_equal(schema: Schema, state: object, objects: Objects) -> list[int]
     slots = []
     try:
         for leaf, value in _leaves(schema, state, strict=False):
-            slot = objects.find(value) if leaf is OBJECT else _equal_int(value)
+            if leaf.kind is frozenset:
+                slot = objects.bits_of(value, False) if isinstance(value, frozenset) else None
+            else:
+                slot = objects.find(value) if leaf is OBJECT else _equal_int(value)
             if slot is None:
                 return None
             slots.append(slot)
@@ -148,12 +156,11 @@ def _leaves(schema: Schema, value: Any, strict: bool) -> Iterator[tuple[Leaf, An
         yield from repeat((INT, 0), schema.width - 1 - option.width)
 
 
-def join(schema: Schema, columns: Indices, objects: Sequence[object]) -> Iterator[Any]:
+def join(schema: Schema, columns: Indices, objects: Objects) -> Iterator[Any]:
     """The states, given a row of `columns` for each slot, with the variants already applied."""
     if isinstance(schema, Leaf):
         numbers = columns[0].tolist()
-        read: Callable[[int], object] = objects.__getitem__ if schema.kind is object else bool
-        return iter(numbers) if schema.kind is int else map(read, numbers)
+        return iter(numbers) if schema.kind is int else map(objects.reader(schema.kind), numbers)
     if isinstance(schema, Either):
         tags = columns[0]
         options = {

@@ -119,10 +119,10 @@ class PackedStates(_LazyStates):
     def _chunk(self, numbers: Indices) -> Iterator[State]:
         return join(*self.unpacked(numbers))
 
-    def unpacked(self, numbers: Indices | slice) -> tuple[Schema, Indices, Sequence[object]]:
+    def unpacked(self, numbers: Indices | slice) -> tuple[Schema, Indices, Objects]:
         """What `join` makes these states of."""
         slots, variants = np.split(self._layout.unpack(self._keys[numbers]), 2)
-        return self._schema, slots ^ variants, self._objects.values
+        return self._schema, slots ^ variants, self._objects
 
     def find(self, state: State) -> int | None:
         slots = slots_of_equal(self._schema, state, self._objects) if is_hashable(state) else None

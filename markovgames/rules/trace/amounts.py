@@ -29,6 +29,7 @@ class Amounts:
     def __init__(self, run: Paths) -> None:
         self._run, self._graph = run, run.graph
         self._plain: dict[tuple[type, object], Amount] = {}
+        self._positive: set[Amount] = set()
         self.zero, self.one = self.of(0), self.of(1)
 
     def of(self, number: Value) -> Amount:
@@ -65,19 +66,26 @@ class Amounts:
 
     def duration(self, number: Value) -> Amount:
         amount = self.of(number)
-        self._run.raise_if(_less(self._graph, amount.value, FALSE), ValueError())
+        if amount not in (self.zero, self.one):
+            self._run.raise_if(_less(self._graph, amount.value, FALSE), ValueError())
         return amount
 
     def chance(self, number: Value) -> tuple[Amount, Node]:
         """With the guard for whether it is above 0. A float may be just below, as 1 - .8 - .2 is."""
         graph, amount = self._graph, self.of(number)
+        if amount in self._positive:
+            return amount, TRUE
         least = graph.node_of(-128 * UNIT if amount.exact == FALSE else 0.0, float)
         self._run.raise_if(_less(graph, amount.value, least), ValueError())
-        return amount, _less(graph, FALSE, amount.value)
+        if (possible := _less(graph, FALSE, amount.value)) == TRUE:
+            self._positive.add(amount)
+        return amount, possible
 
     def total(self, edges: Sequence[Edge]) -> Node:
         """The sum of a row's chances, from left to right, which must be 1."""
         graph = self._graph
+        if len(edges) == 1 and edges[0][:2] == (TRUE, self.one):
+            return self.one.value
         terms = [graph.select(edge.guard, edge.chance.value, FALSE) for edge in edges]
         if None in (known := list(map(graph.known_value, terms))):
             total = terms[0]

@@ -36,6 +36,8 @@ from markovgames.rules.trace.values import (
     by_parts,
     compound,
     fields_of,
+    is_fixed,
+    is_object,
 )
 
 MOST_POSITIONS = 500_000
@@ -94,7 +96,8 @@ class BlockBuilder:
         self._amounts = Amounts(run)
         self._positions: list[Position] = []
         self._exits: dict[tuple[Node, ...], int] = {}
-        self._shared: dict[object, tuple[_Edges, object]] = {}  # plain steps that name no `After`
+        self._shared: dict[object, tuple[_Edges, object]] = {}  # with the step, to keep it
+        self._named_positions = 0  # those that are named after their place, and so cannot be shared
         self._has_subgame = False
         self._nobody = self._graph.constant(CHANCE)
 
@@ -102,7 +105,8 @@ class BlockBuilder:
         self._position(_Place(), step)
         positions, exits = reached(self._graph, self._positions, len(self._exits))
         ways_out = tuple(map(Exit, exits, self._exits))
-        return Block(self._run.failed, positions, ways_out, has_subgame=self._has_subgame)
+        failed, assumed = self._run.all_failures(), self._run.assumed
+        return Block(failed, positions, ways_out, has_subgame=self._has_subgame, assumed=assumed)
 
     def _new_position(self, place: _Place) -> int:
         if len(self._positions) >= MOST_POSITIONS:
@@ -116,6 +120,7 @@ class BlockBuilder:
         return len(self._positions) - 1
 
     def _position(self, place: _Place, step: Value) -> int:
+        self._named_positions += 1
         number = self._new_position(place)
         self._fill(number, TRUE, place, step)
         return number
@@ -139,33 +144,27 @@ class BlockBuilder:
             return self._nobody, [Row(TRUE, FALSE, edges.edges, edges.total, None, edges.sides)]
         actions = decisions.actions_of(run, get_attribute(run, step, "actions"))
         if kind is Choice:
-            player = self._seated(
-                place.turn, decisions.seat(run, get_attribute(run, step, "player"))
-            )
+            seat = decisions.seat(run, get_attribute(run, step, "player"))
+            player = self._seated(place.turn, seat)
         else:
             seats = [run.pin(self._seated(place.turn, each)) for each in (FALSE, TRUE)]
             if sorted(seats) != [0, 1]:
                 raise run.untraceable("only the seats 0 and 1 can play a Simultaneous")
             player = self._graph.constant(BOTH)
             actions = decisions.as_matrix(run, actions, transposed=seats[0] == 1)
-        rows = []
-        for guard, name, what, pair in actions:
-            chosen = (
-                name
-                if pair is None or seats[0] == 0
-                else containers.get_item(run, name, slice(None, None, -1))
-            )
-            for case, option in (
-                dice.cases_of(run, what)
-                if guard == TRUE
-                else run.under(guard, lambda w=what: list(dice.cases_of(run, w)), [])
-            ):
-                here = self._graph.both(guard, case)
-                if edges := run.under(
-                    here, partial(self._action, place.after(chosen), option), None
-                ):
-                    rows.append(Row(here, object_node(run, name), *edges[:2], pair, edges.sides))
+        rows: list[Row] = []
+        for action in actions:
+            rows += run.under(action.guard, partial(self._rows, place, action), ())
         return player, rows
+
+    def _rows(self, place: _Place, action: decisions.Action) -> list[Row]:
+        """An action has a row for each form that its step may take."""
+        run, rows, name = self._run, [], object_node(self._run, action.shown)
+        for case, step in dice.cases_of(run, action.step):
+            if edges := run.under(case, partial(self._action, place, action.name, step), None):
+                guard = self._graph.both(action.guard, case)
+                rows.append(Row(guard, name, edges.edges, edges.total, action.pair, edges.sides))
+        return rows
 
     def _seated(self, turn: _Turn | None, player: Node) -> Node:
         """The seat in the whole game of a subgame's player."""
@@ -182,7 +181,10 @@ class BlockBuilder:
             turn = turn.place.turn
         return player
 
-    def _action(self, place: _Place, step: Value) -> _Edges:
+    def _action(self, place: _Place, name: Value, step: Value) -> _Edges:
+        if shared := self._shared.get(_sharing_key(place, step)):
+            return shared[0]
+        place = place.after(name)
         if (step.kind if type(step) is Items else type(step)) in _DECISIONS:
             return self._certain(self._position(place, step), self._amounts.zero)
         return self._edges(place, step)
@@ -193,24 +195,29 @@ class BlockBuilder:
 
     def _edges(self, place: _Place, step: Value) -> _Edges:
         """The edges of a step in which nobody decides."""
-        kind = type(step)
-        if kind is Roll:
-            return self._rolled(place, step)
-        if kind in TRACED:
-            return self._listed(place, self._outcomes(step))
-        is_state = isinstance(step, tuple | int | str) and place.turn is not None
-        key = place.turn, (kind, step) if is_state and reader.is_hashable(step) else id(step)
-        if key in self._shared:
-            return self._shared[key][0]
-        if isinstance(step, Die):
-            edges, names_after = self._rolled(place, step), dice.goes_on(step)
-        else:
-            outcomes = leave_to_python(self._run, _outcomes_of, [step])
-            edges = self._listed(place, [(TRUE, each) for each in outcomes])
-            names_after = any(dice.goes_on(_target_of(each)) for each in outcomes)
-        if not names_after:
-            self._shared[key] = edges, step
+        if shared := self._shared.get(key := _sharing_key(place, step)):
+            return shared[0]
+        run, positions = self._run, self._named_positions
+        facts, run.facts = run.facts, set()
+        try:
+            edges, failed = run.attempt(partial(self._read, place, step))
+        finally:
+            run.facts = facts
+        if self._named_positions == positions and not failed and is_fixed(step):
+            if run.last_guarded < 0 or type(step) not in TRACED:
+                self._shared[key] = edges, step
         return edges
+
+    def _read(self, place: _Place, step: Value) -> _Edges:
+        if type(step) is Roll or isinstance(step, Die):
+            return self._rolled(place, step)
+        if type(step) is Items and step.kind is Move:
+            edges = self._moved(place.after(0), TRUE, step)
+            return _Edges(tuple(edges), self._amounts.total(edges))
+        if type(step) in TRACED:
+            return self._listed(place, self._outcomes(step))
+        outcomes = leave_to_python(self._run, _outcomes_of, [step])
+        return self._listed(place, [(TRUE, each) for each in outcomes])
 
     def _outcomes(self, step: Value) -> Guarded:
         run = self._run
@@ -244,7 +251,9 @@ class BlockBuilder:
                 place.after(position), guard, *containers.unpacked(run, outcome, 2)
             )
 
-        positions = containers.positions_of(run, [guard for guard, _ in outcomes])
+        guards = [guard for guard, _ in outcomes]
+        may_go_on = any(_may_go_on(each) for _, each in outcomes)  # and is then named by its position
+        positions = containers.positions_of(run, guards) if may_go_on else [None] * len(guards)
         for (guard, outcome), position in zip(outcomes, positions):
             add(guard, position, outcome)
         return _Edges(tuple(edges), self._amounts.total(edges))
@@ -354,6 +363,13 @@ def _grouped(run: Paths, target: Value) -> Guarded:
     return options
 
 
+def _may_go_on(outcome: Value) -> bool:
+    parts = by_parts(outcome)
+    if not (parts and parts.items):
+        return True
+    return any(dice.goes_on(each) or is_object(each) for _, each in options_of(parts.items[0]))
+
+
 def _outcomes_of(step: object) -> tuple[object, ...]:
     return _Plain(reader.outcomes_of(step))
 
@@ -362,8 +378,10 @@ class _Plain(tuple[object, ...]):
     """Outcomes that stay as they are, though there may be lists among them."""
 
 
-def _target_of(outcome: Value) -> object:
-    return outcome.state if isinstance(outcome, Move) else outcome[0]
+def _sharing_key(place: _Place, step: Value) -> object:
+    """Steps with one key have the same edges. A subgame's equal states are one state."""
+    is_state = place.turn and isinstance(step, tuple | int | str) and reader.is_hashable(step)
+    return place.turn, (step,) if is_state else id(step)
 
 
 def _following(run: Paths, then: Sequence[Value], result: Value) -> Value:

@@ -3,9 +3,11 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Node
+from markovgames.rules.trace import sets
 from markovgames.rules.trace.merging import choose, in_each_case, merge, merge_all, number_kind
 from markovgames.rules.trace.operators import (
     any_of,
@@ -17,6 +19,7 @@ from markovgames.rules.trace.operators import (
     truth,
 )
 from markovgames.rules.trace.paths import Changes, Paths
+from markovgames.rules.trace.signals import Restart
 from markovgames.rules.trace.tabulating import (
     Method,
     leave_to_python,
@@ -66,6 +69,8 @@ def items_of(run: Paths, value: Value) -> Guarded:
         ]
     if type(content) is Entries:
         return [(guard, key) for guard, key, _ in entries_of(run, content)]
+    if type(content) is Symbol and content.kind is frozenset:
+        return sets.items_of(run, content.node)
     if isinstance(value, Iterator):
         raise run.untraceable("the rules use an iterator that outlives the step")
     kinds = set(map(type, sample_values(run, content))) if is_object(content) else set()
@@ -154,11 +159,14 @@ def entries_of(run: Paths, content: Entries) -> Sequence[tuple[Node, Value, Valu
     for later, (present, key, value) in enumerate(entries):
         for earlier, (guard, other, _) in enumerate(entries[:later]):
             if (both := graph.both(present, guard)) and (same := equal(run, key, other)):
-                if not graph.lanes(replaces := graph.both(both, same)) & run.active and (
-                    len(keys) > FEW and run.active
-                ):
+                replaces = graph.both(both, same)
+                if {present, guard} <= graph.unordered:
+                    _require_never(run, replaces)
+                    continue
+                if len(keys) > FEW and run.active and not graph.lanes(replaces) & run.active:
                     run.fail_if(replaces)
                     continue
+                (replaces,) = run.in_any_order([replaces])
                 guards[later] = graph.both(guards[later], graph.negated(graph.both(guard, same)))
                 values[earlier] = merge(graph, replaces, value, values[earlier])
     return [entry for entry in zip(guards, keys, values) if entry[0] != FALSE]
@@ -166,11 +174,12 @@ def entries_of(run: Paths, content: Entries) -> Sequence[tuple[Node, Value, Valu
 
 def count_of(run: Paths, guards: Sequence[Node]) -> Value:
     """How many of the guards are true."""
-    return positions_of(run, guards)[-1]
+    return positions_of(run, run.in_any_order(guards))[-1]
 
 
 def positions_of(run: Paths, guards: Sequence[Node]) -> list[Value]:
     """How many of the guards before each are true, and then of all."""
+    run.graph.require_order(*guards)
     counts = [FALSE]
     for guard in guards:
         counts.append(run.graph.add(counts[-1], guard))
@@ -188,7 +197,7 @@ def has_no_gaps(run: Paths, guards: Sequence[Node]) -> bool:
 
 def all_items(run: Paths, value: Value) -> list[Value]:
     """The items that are there, which is pinned."""
-    return [item for guard, item in items_of(run, value) if run.pin(guard)]
+    return [item for guard, item in items_of(run, value) if run.pin_guard(guard)]
 
 
 def without_gaps(run: Paths, items: Guarded) -> Guarded:
@@ -273,6 +282,12 @@ def _slice(run: Paths, items: Items, key: Value) -> Items | None:
     return Items.of(items.kind, [pair for pair in zip(guards, items.items) if pair[0] != FALSE])
 
 
+def _require_never(run: Paths, guard: Node) -> None:
+    if run.graph.lanes(guard) & run.active:
+        raise Restart(ordered_sets=True)
+    run.fail_if(guard)
+
+
 def _matches(run: Paths, content: Entries, key: Value) -> Guarded:
     """The values that may be those of a key, the latest first."""
     options = []
@@ -287,7 +302,11 @@ def _matches(run: Paths, content: Entries, key: Value) -> Guarded:
 def get_entry(run: Paths, content: Entries, key: Value, missing: Callable[[], Value]) -> Value:
     if not (options := _matches(run, content, key)):
         return missing()
-    found = any_of(run, [guard for guard, _ in options])
+    guards = run.in_any_order([guard for guard, _ in options])
+    unordered = [new for new, (old, _) in zip(guards, options) if new != old]
+    for first, second in combinations(unordered, 2):  # it is not known which would be the later
+        _require_never(run, run.graph.both(first, second))
+    options, found = list(zip(guards, (value for _, value in options))), any_of(run, guards)
     return choose(run, found, lambda: merge_all(run.graph, options), missing)
 
 
@@ -311,6 +330,8 @@ def contains(run: Paths, container: Value, item: Value) -> Node:
         return truth(run, in_each_case(run, container.options, action))
     if type(content) is Entries:
         return any_of(run, [guard for guard, _ in _matches(run, content, item)])
+    if (bits := sets.held_bits(run, container)) is not None:
+        return sets.has(run, bits, item)
     is_few = type(content) in (tuple, list, set, frozenset) and len(content) <= FEW
     if type(content) is Items and content.kind is set:
         members = content.guarded()
@@ -329,6 +350,8 @@ def length(run: Paths, value: Value) -> Value:
     content = content_of(run, value)
     if type(value) is Cases:
         return in_each_case(run, value.options, lambda each: length(run, each))
+    if (bits := sets.held_bits(run, value)) is not None:
+        return run.graph.value(run.graph.node(Op.BIT_COUNT, bits), int)
     is_view = type(value) is Stream and "used" not in value.variables
     if is_view or type(content) is Entries or sequence(run, value):
         return count_of(run, [guard for guard, _ in items_of(run, value)])
@@ -387,11 +410,14 @@ def merge_contents(run: Paths, box: Box, condition: Node, a: Value, b: Value) ->
     graph, sides = run.graph, (condition, run.graph.negated(condition))
     if a is b:
         return a
+    if type(a) is type(b) is Symbol and a.kind is b.kind:
+        return merge(graph, condition, a, b)
     if type(a) is type(b) is Items:
         first, second = ([(g, None, item) for g, item in each.guarded()] for each in (a, b))
     elif type(a) is type(b) is Entries:
         first, second = list(a.entries), list(b.entries)
     else:
+        graph.require_order(condition)
         boxes = (Box({"content": each}, run.clock, box.kind, box.factory) for each in (a, b))
         return graph.value(graph.select(condition, *(object_node(run, x) for x in boxes)), object)
     merged = []

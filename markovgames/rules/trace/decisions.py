@@ -16,7 +16,8 @@ from markovgames.rules.trace.values import TRACED, Entries, Items, Symbol, Value
 
 class Action(NamedTuple):
     guard: Node
-    name: Value
+    name: Value  # as the step has it
+    shown: Value  # and as the whole game does, in which the seats may be the other way round
     step: Value
     pair: tuple[int, int] | None = None
 
@@ -41,7 +42,7 @@ def seat(run: Paths, player: Value) -> Node:
 
 
 def actions_of(run: Paths, mapping: Value) -> list[Action]:
-    actions = [Action(*entry) for entry in entries_of(run, mapping)]
+    actions = [Action(guard, name, name, step) for guard, name, step in entries_of(run, mapping)]
     run.raise_if(run.graph.negated(any_of(run, [each.guard for each in actions])), ValueError())
     return actions
 
@@ -54,7 +55,7 @@ def as_matrix(run: Paths, actions: list[Action], transposed: bool) -> list[Actio
         place = sides[0].place(pair[0], action.guard), sides[1].place(pair[1], action.guard)
         if place in cells:
             raise run.untraceable("a pair of actions is given twice")
-        cells[place] = Action(action.guard, compound(tuple, pair), action.step, place)
+        cells[place] = action._replace(shown=compound(tuple, pair), pair=place)
     rows, columns = (side.guards(run) for side in sides)
     for i, row in enumerate(rows):
         for j, column in enumerate(columns):

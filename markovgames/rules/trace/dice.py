@@ -8,7 +8,7 @@ from markovgames.dice import Die, is_foreign_die, pools
 from markovgames.dice.branches import Branch, is_step
 from markovgames.programs.program import TRUE, Node
 from markovgames.rules.trace.arithmetic import COMPARISONS, Operator
-from markovgames.rules.trace.containers import content_of, items_of
+from markovgames.rules.trace.containers import content_of, count_of, items_of
 from markovgames.rules.trace.merging import number_kind, options_of
 from markovgames.rules.trace.operators import equal, operate
 from markovgames.rules.trace.paths import Paths
@@ -128,9 +128,9 @@ def _spread(run: Paths, rolled: Face, result: Value) -> list[Face]:
 def _with_distinct_faces(run: Paths, die: Roll) -> Roll:
     """Which faces are there, and which are equal, is pinned."""
     faces: list[Face] = []
-    for face in [each for each in die.faces if run.pin(each.guard)]:
+    for face in [each for each in die.faces if run.pin_guard(each.guard)]:
         for place, other in enumerate(faces):
-            if run.pin(equal(run, face.outcome, other.outcome)):
+            if run.pin_guard(equal(run, face.outcome, other.outcome)):
                 faces[place] = other._replace(chance=other.chance + face.chance)
                 break
         else:
@@ -171,7 +171,7 @@ def make_die(run: Paths, faces: Value) -> Value:
     if type(content) is Entries:
         pairs = [(guard, key) for guard, key, _ in content.entries]
         weights = [weight for _, _, weight in content.entries]
-        if any(run.pin(equal(run, a[1], b[1])) for i, a in enumerate(pairs) for b in pairs[:i]):
+        if any(run.pin_guard(equal(run, a[1], b[1])) for i, a in enumerate(pairs) for b in pairs[:i]):
             return NotImplemented
     elif (type(content) is Items and content.kind is not set) or type(faces) is Stream:
         pairs = items_of(run, faces)
@@ -180,7 +180,8 @@ def make_die(run: Paths, faces: Value) -> Value:
         return NotImplemented
     if not all_plain(weights):
         return NotImplemented
-    shares = {k: weights[k] for k, (guard, _) in enumerate(pairs) if run.pin(guard)}
+    run.pin(run.graph.node_of(count_of(run, [guard for guard, _ in pairs]), int))
+    shares = {k: weights[k] for k, (guard, _) in enumerate(pairs) if run.pin_guard(guard)}
     die = _mapped(run, leave_to_python(run, Die, [shares]), lambda k: pairs[k][1])
     if any(face.rolls for face in die.faces):
         raise run.untraceable("a die is made of moves or choices")

@@ -4,6 +4,7 @@ Such a change cannot be undone for the other side of a branch, or be made again 
 or an object may gain entries, though, as a memo does.
 """
 
+import dis
 from collections import deque
 from collections.abc import Callable, MutableMapping
 from itertools import islice
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from markovgames.rules.reach import Reach, names_in
+from markovgames.rules.reach import CONSTRUCTORS, Reach, codes_in, names_in
 from markovgames.rules.trace.signals import Untraceable
 
 LARGE = 1000  # items. Of a larger container only the length is looked at after every call
@@ -29,12 +30,22 @@ class Effects:
 
     def watch_if_new(self, value: object) -> None:
         """An object that the step has made may be changed by its methods."""
+        if not (hasattr(value, "__dict__") or type(value) is np.ndarray):
+            return
         options = getattr(value, "__dataclass_params__", None)
-        may_change = hasattr(value, "__dict__") and not (options and options.frozen)
-        if (may_change or type(value) is np.ndarray) and id(value) not in self._seen:
+        may_change = not (options and options.frozen)
+        if may_change and id(value) not in self._seen:
             self._watch(Reach(value))
 
     def _watch(self, reach: Reach) -> None:
+        stores = {
+            each.opname
+            for function in reach.functions
+            if function.__name__ not in CONSTRUCTORS
+            for code in codes_in(function.__code__)
+            for each in dis.get_instructions(code)
+        }
+        self._sets_globals = not stores.isdisjoint({"STORE_GLOBAL", "DELETE_GLOBAL"})
         for function in reach.functions:
             self._add(function, function.__globals__, names_in(function.__code__))
         for owner in reach.namespaces:
@@ -56,8 +67,8 @@ class Effects:
             read, restore = (lambda: [value.cell_contents]), _restorer_of(value)
         else:
             return
-        if (before := read()) or not isinstance(value, MutableMapping) or names is None:
-            self._watched.append((read, restore, before))
+        if names is None or self._sets_globals:
+            self._watched.append((read, restore, read()))
 
     def require_none(self) -> None:
         """If anything has changed, put it back and refuse."""

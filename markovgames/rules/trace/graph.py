@@ -7,9 +7,10 @@ import numpy as np
 
 from markovgames.arrays import Indices
 from markovgames.programs.objects import Objects
-from markovgames.programs.operations import LIMIT, ON_ARRAYS, Op, bits_of, float_of
+from markovgames.programs.operations import LIMIT, ON_ARRAYS, Op, bits_of
 from markovgames.programs.program import FALSE, TRUE, Expression, Node
 from markovgames.programs.tables import Tables
+from markovgames.rules.trace.signals import Restart
 from markovgames.rules.trace.values import Symbol, Value
 
 _SYMMETRIC = {Op.ADD, Op.MULTIPLY, Op.AND, Op.OR, Op.XOR, Op.EQUAL, Op.MIN, Op.MAX}
@@ -33,6 +34,8 @@ class Graph:
         self.first_equal = self.objects.first_equal  # one object, so that its uses share a table
         self.functions: dict[Hashable, Tabulated] = {}  # by the signature of their template
         self.members: dict[Node, Node] = {}  # the items of one set, which are known to differ
+        self.unordered: set[Node] = set()
+        self._negations = {FALSE: TRUE, TRUE: FALSE}
         self.nodes: list[Expression] = []
         self._known: dict[tuple[Op, tuple[Node, ...], int], Node] = {}
         self._symbols: dict[tuple[Node, type], Symbol] = {}
@@ -55,17 +58,31 @@ class Graph:
         return value if op is Op.CONSTANT else None
 
     def negated(self, guard: Node) -> Node:
-        if guard <= TRUE:
-            return TRUE - guard
-        op, operands, _ = self.nodes[guard]
-        is_negation = op is Op.XOR and operands[0] == TRUE
-        return operands[1] if is_negation else self.node(Op.XOR, TRUE, guard)
+        if (node := self._negations.get(guard)) is None:
+            node = self._negations[guard] = self.node(Op.XOR, TRUE, guard)
+            self._negations[node] = guard
+        return node
 
     def both(self, a: Node, b: Node) -> Node:
         a, b = (a, b) if a < b else (b, a)
         if a <= TRUE or a == b:
             return b if a else FALSE
-        return FALSE if self.nodes[b] == (Op.XOR, (TRUE, a), 0) else self.node(Op.AND, a, b)
+        if self._negations.get(a) == b:
+            return FALSE
+        node = self.node(Op.AND, a, b)
+        if a in self.unordered or b in self.unordered:
+            self.unordered.add(node)
+        return node
+
+    def in_no_order(self, guard: Node) -> Node:
+        """An equal guard, for an item of a set, whose place among the others is not known."""
+        self.unordered.add(node := self.node(Op.MIN, guard, TRUE))
+        return node
+
+    def require_order(self, *guards: Node) -> None:
+        """Call this where the order of the items with these guards matters."""
+        if self.unordered and not self.unordered.isdisjoint(guards):
+            raise Restart(ordered_sets=True)
 
     def either(self, a: Node, b: Node) -> Node:
         a, b = (a, b) if a < b else (b, a)
@@ -74,16 +91,15 @@ class Graph:
         op, operands, _ = self.nodes[b]
         if a in operands and op in (Op.OR, Op.AND):
             return b if op is Op.OR else a
-        return TRUE if (op, operands) == (Op.XOR, (TRUE, a)) else self.node(Op.OR, a, b)
+        return TRUE if self._negations.get(a) == b else self.node(Op.OR, a, b)
 
     def select(self, guard: Node, a: Node, b: Node) -> Node:
         if guard <= TRUE or a == b:
             return a if guard else b
         if (a, b) == (TRUE, FALSE):
             return guard
-        op, operands, _ = self.nodes[guard]
-        if op is Op.XOR and operands[0] == TRUE:
-            return self.select(operands[1], b, a)
+        if self._negations.get(guard, guard) < guard:
+            return self.select(self._negations[guard], b, a)
         return self.negated(guard) if (b, a) == (TRUE, FALSE) else self.node(Op.SELECT, guard, a, b)
 
     def select_guard(self, guard: Node, a: Node, b: Node) -> Node:
@@ -133,14 +149,14 @@ class Graph:
         return self._symbols.setdefault((node, kind), Symbol(node, kind))
 
     def decoded(self, number: int, kind: type) -> Value:
-        if kind is object:
-            return self.objects.values[number]
-        return float_of(number) if kind is float else kind(number)
+        return self.objects.reader(kind)(number)
 
     def node_of(self, value: Value, kind: type) -> Node:
         """The reverse of `value`."""
         if type(value) is Symbol:
             return value.node
+        if kind is frozenset:
+            return self.constant(self.objects.bits_of(value) or 0)
         if kind is object:
             return self.constant(self.objects.number(value, shared=True))
         return self.constant(bits_of(value) if kind is float else int(value))

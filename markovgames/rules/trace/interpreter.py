@@ -15,7 +15,7 @@ from markovgames.rules.trace import containers, dice, library
 from markovgames.rules.trace.attributes import unbound
 from markovgames.rules.trace.effects import Effects
 from markovgames.rules.trace.graph import Graph
-from markovgames.rules.trace.merging import in_each_case
+from markovgames.rules.trace.merging import in_each_case, settled
 from markovgames.rules.trace.paths import Paths
 from markovgames.rules.trace.signals import Raised, Site, Split, Untraceable
 from markovgames.rules.trace.source import Definition, definition_of
@@ -90,7 +90,12 @@ class Interpreter(Paths):
         if kind is Closure:
             if is_plain and (real := plain_function(self, function)):
                 return leave_to_python(self, real, arguments, keywords)
-            return self._follow(function, arguments, keywords)
+            used = [settled(self, self.look_up(function.frame, name)) for name in function.definition.code.co_freevars]
+            given = [*used, *function.defaults, *function.keyword_defaults.values(), *arguments, *keywords.values()]
+            follow = functools.partial(self._follow, function, arguments, keywords)
+            if function.definition.rebinds or not all(map(is_fixed, given)):
+                return follow()
+            return self.remembered((function.definition, *keywords), given, follow)
         if kind is Method:
             if is_plain and function.name not in library.CHANGING:
                 return leave_to_python(self, function, arguments, keywords)

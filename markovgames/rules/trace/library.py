@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.records import record_fields
-from markovgames.rules.trace import containers
+from markovgames.rules.trace import containers, sets
 from markovgames.rules.trace.arithmetic import COMPARISONS
 from markovgames.rules.trace.containers import content_of, items_of, refill, without_gaps
 from markovgames.rules.trace.merging import (
@@ -45,6 +45,7 @@ from markovgames.rules.trace.values import (
     by_parts,
     compound,
     fields_of,
+    is_object,
 )
 
 Model = Callable[..., Value]
@@ -95,7 +96,7 @@ MODELS[len], MODELS[operator.getitem] = containers.length, containers.get_item
 
 def _is_whole(run: Paths, value: Value) -> bool:
     """Whether a container is one object, on which a table is the quickest way."""
-    return type(content_of(run, value)) is Symbol
+    return is_object(content_of(run, value))
 
 
 def _producer(run: Paths, iterable: Value) -> Callable[[], Guarded]:
@@ -222,6 +223,25 @@ def _list(run: Paths, iterable: Value) -> Value:
     return new_box(run, list, Items.of(list, items_of(run, iterable)))
 
 
+@models(frozenset)
+def _frozenset(run: Paths, iterable: Value) -> Value:
+    if run.graph.objects.ordered_sets or _is_whole(run, iterable):
+        return NotImplemented
+    bits = sets.bits_of(run, iterable) or sets.gathered(run, items_of(run, iterable))
+    return run.graph.value(bits, frozenset)
+
+
+@models(set)
+def _set(run: Paths, iterable: Value) -> Value:
+    if (bits := sets.held_bits(run, iterable)) is None:
+        return NotImplemented
+    return sets.as_set(run, run.graph.value(bits, frozenset))
+
+
+def _in_any_order(run: Paths, items: Guarded) -> Guarded:
+    return list(zip(run.in_any_order([guard for guard, _ in items]), (item for _, item in items)))
+
+
 @models(dict)
 def _dict(run: Paths, pairs: Value) -> Value:
     if type(content := content_of(run, pairs)) is Entries:
@@ -340,7 +360,7 @@ def _next(run: Paths, stream: Value, default: Value = UNSET) -> Value:
 def _tests(run: Paths, iterable: Value, wanted: bool) -> Node:
     """Whether the truth of any item is as wanted."""
     graph, found = run.graph, FALSE
-    for guard, item in items_of(run, iterable):
+    for guard, item in _in_any_order(run, items_of(run, iterable)):
         test = run.under(guard, functools.partial(truth, run, item), FALSE)
         found = graph.either(found, graph.both(guard, test if wanted else graph.negated(test)))
     return found
@@ -371,6 +391,7 @@ def _sum(run: Paths, iterable: Value, /, start: Value = 0) -> Value:
     items, graph = items_of(run, iterable), run.graph
     kinds = {number_kind(option) for _, item in items for _, option in options_of(item)}
     if {number_kind(start), *kinds} <= {int, bool} and Cases not in (type(x) for _, x in items):
+        items = _in_any_order(run, items)
         parts = [graph.select(guard, graph.node_of(item, int), FALSE) for guard, item in items]
         total = functools.reduce(graph.add, parts, graph.node_of(start, int))
         return graph.value(total, int) if items else start
@@ -398,13 +419,16 @@ def _extreme(
     better: Callable[[Value, Value], Value], op: Op, run: Paths, /, *arguments: Value,
     key: Value = None, default: Value = UNSET,
 ) -> Value:  # fmt: skip
-    if len(arguments) == 1 and key is None and _is_whole(run, arguments[0]):
+    if len(arguments) == 1 and key is None and type(content_of(run, arguments[0])) is Symbol:
         return NotImplemented
     graph = run.graph
     items = items_of(run, arguments[0]) if len(arguments) == 1 else [(TRUE, x) for x in arguments]
     if key is None and {(guard, number_kind(item)) for guard, item in items} == {(TRUE, int)}:
         nodes = [graph.node_of(item, int) for _, item in items]
         return graph.value(functools.reduce(functools.partial(graph.extreme, op), nodes), int)
+    if key is None and {number_kind(item) for _, item in items} == {int}:
+        items = _in_any_order(run, items)
+    graph.require_order(*(guard for guard, _ in items))
     keys = [item for _, item in items] if key is None else _applied(run, key, items)
     found, best, best_key = FALSE, None, None
     for (guard, item), rank in zip(items, keys):
@@ -431,7 +455,15 @@ MODELS[max] = functools.partial(_extreme, operator.gt, Op.MAX)
 def _sorted(run: Paths, iterable: Value, /, *, key: Value = None, reverse: Value = False) -> Value:
     if type(reverse) in TRACED or (key is None and _is_whole(run, iterable)):
         return NotImplemented
+    if key is None and (bits := sets.held_bits(run, iterable)) is not None:
+        if not sets.has_plain_order(run, bits):
+            return NotImplemented
+        items = _in_any_order(run, sets.items_of(run, bits))
+        return new_box(run, list, Items.of(list, items[:: -1 if reverse else 1]))
     items = items_of(run, iterable)[:: -1 if reverse else 1]
+    if key is None and {number_kind(item) or type(item) for _, item in items} in ({int}, {str}):
+        items = _in_any_order(run, items)
+    run.graph.require_order(*(guard for guard, _ in items))
     keys = [item for _, item in items] if key is None else _applied(run, key, items)
     if all_plain(keys):
         order = items_of(run, leave_to_python(run, _sorting_order, [tuple(keys)]))
@@ -494,6 +526,8 @@ def call_method(
         result = run.graph.value(run.graph.node(Op.BIT_COUNT, receiver.node), int)
     elif name == "copy" and type(receiver) is Box and receiver.kind is not set:
         result = Box({"content": content}, run.clock, receiver.kind, receiver.factory)
+    elif sets.held_bits(run, receiver) is not None and len(arguments) == 1 and not keywords:
+        result = sets.call_method(run, name, receiver, *arguments)
     elif type(content) is Entries and not keywords:
         result = _dict_method(run, name, receiver, *arguments)
     elif type(content) is Items and content.kind is set and name == "add":

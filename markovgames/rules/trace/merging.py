@@ -27,7 +27,7 @@ def number_kind(value: Value) -> type | None:
     """int, bool or float, for a number that a node can hold."""
     kind = type(value)
     if kind is Symbol:
-        return None if value.kind is object else value.kind
+        return None if value.kind is object or value.kind is frozenset else value.kind
     return kind if kind is bool or kind is float or (kind is int and abs(value) < LIMIT) else None
 
 
@@ -35,8 +35,9 @@ def merge(graph: Graph, condition: Node, a: Value, b: Value) -> Value:
     """The value that is `a` where the condition is true, and else `b`."""
     if a is b or condition <= 1:
         return a if condition else b
-    form = _form(a)
-    if form is None or form != _form(b):
+    graph.require_order(condition)
+    form = _form(graph, a)
+    if form is None or form != _form(graph, b):
         return _cases(graph, condition, a, b)
     if isinstance(form, type):
         select = graph.select_guard if form is bool else graph.select
@@ -49,13 +50,15 @@ def merge(graph: Graph, condition: Node, a: Value, b: Value) -> Value:
     return Items(first.kind, parts, None, first.names)
 
 
-def _form(value: Value) -> Hashable:
+def _form(graph: Graph, value: Value) -> Hashable:
     """Values of one form merge into one of that form. None merges with nothing."""
     kind = type(value)
     if kind is Symbol:
         return value.kind
     if number := number_kind(value):
         return number
+    if kind is frozenset and len(value) < 32 and graph.objects.bits_of(value) is not None:
+        return frozenset
     if parts := by_parts(value):
         mergeable = parts.guards is None and (parts.kind is Move or parts.names is None)
         return (parts.kind, len(parts.items), parts.names) if mergeable else None
@@ -70,7 +73,7 @@ def _cases(graph: Graph, condition: Node, a: Value, b: Value) -> Value:
         for guard, option in options_of(value):
             if (guard := graph.both(side, guard)) == FALSE:
                 continue
-            if (key := _form(option) or id(option)) in options:
+            if (key := _form(graph, option) or id(option)) in options:
                 earlier, other = options[key]
                 guard, option = graph.either(earlier, guard), merge(graph, earlier, other, option)
             options[key] = guard, option

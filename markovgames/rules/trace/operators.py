@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from markovgames.dice import Die
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.records import has_parts, made_by_dataclass, parts_of
+from markovgames.rules.trace import sets
 from markovgames.rules.trace.arithmetic import COMPARISONS, Operator, is_zero, on_numbers
 from markovgames.rules.trace.merging import choose, in_each_case, number_kind
 from markovgames.rules.trace.paths import Paths
@@ -35,6 +36,8 @@ def truth(run: Paths, value: Value) -> Node:
     kind, graph = type(value), run.graph
     if kind is bool:
         return int(value)
+    if kind is Box and (bits := sets.held_bits(run, value)) is not None:
+        return graph.negated(sets.is_empty(run, bits))
     if kind is Symbol and value.kind is not object:
         if value.kind is bool:
             return value.node
@@ -54,7 +57,7 @@ def truth(run: Paths, value: Value) -> Node:
 
 
 def any_of(run: Paths, guards: Sequence[Node]) -> Node:
-    return functools.reduce(run.graph.either, guards, FALSE)
+    return functools.reduce(run.graph.either, run.in_any_order(guards), FALSE)
 
 
 @quick
@@ -122,6 +125,9 @@ def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
         return in_each_case(run, a.options, lambda each: operate(run, function, each, b))
     if kinds[1] is Cases:
         return in_each_case(run, b.options, lambda each: operate(run, function, a, each))
+    if sets.held_bits(run, a) is not None or sets.held_bits(run, b) is not None:
+        if (result := sets.operate(run, function, a, b)) is not NotImplemented:
+            return result
     if Stream in kinds:
         raise run.untraceable("an operator on an iterator or a view is not traced")
     if is_object(a) != is_object(b) and _has_numbers(b if is_object(a) else a):
@@ -141,7 +147,7 @@ def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
 def _has_numbers(value: Value) -> bool:
     if type(value) is Items:
         return len(value.items) > 1 and any(map(_has_numbers, value.items))
-    return type(value) is Symbol and value.kind is not object
+    return type(value) is Symbol and number_kind(value) is not None
 
 
 def equal(run: Paths, a: Value, b: Value) -> Node:

@@ -8,9 +8,8 @@ A few *sample* states show what really happens. A side that no sample takes is s
 if that goes wrong it is left out, and the block is marked as `failed` for the states that take it.
 """
 
-import contextlib
 import functools
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import CellType
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -52,6 +51,9 @@ class _Side(NamedTuple):
     failed: Node
 
 
+_NOTHING = _Side(None, {}, FALSE)
+
+
 class Paths:
     """Where in the rules the tracing of one block stands."""
 
@@ -69,6 +71,7 @@ class Paths:
         self.facts: set[Node] = set()  # guards that they make true
         self.active = graph.lanes(TRUE)  # a bit for each sample that gets here
         self.failed: Node = FALSE  # for a state that enters the innermost branch
+        self.failed_anywhere: set[Node] = set()  # guards that count whatever branch is taken
         self.assumed: Node = TRUE  # what `pin` has taken for granted
         self.site: Site | None = None
         self.work, self.most_work = 0, MOST_WORK
@@ -139,12 +142,20 @@ class Paths:
             self.write(stream, "used", True)
         return stream.produce
 
+    def all_failures(self) -> Node:
+        """Where the block does not hold, once it has been traced."""
+        return functools.reduce(self.graph.either, sorted(self.failed_anywhere), self.failed)
+
     def fail_if(self, guard: Node) -> None:
         """Leave the states in which the guard is true to another block."""
         if self.decided(guard) is not False:
             self.failed = self.graph.either(self.failed, guard)
 
-    def pin(self, node: Node) -> int:
+    def pin_guard(self, guard: Node) -> bool:
+        self.graph.require_order(guard)
+        return bool(self.pin(guard, is_guard=True))
+
+    def pin(self, node: Node, is_guard: bool = False) -> int:
         """The node's value, which the block may then take for granted.
 
         Raises:
@@ -159,14 +170,17 @@ class Paths:
         here = self.guard_since()
         if len(values) > 1:
             raise Split(graph.select(here, node, graph.constant(FAILED)), self.site)
-        holds = graph.equal(node, graph.constant(value := values.pop()))
+        value = values.pop()
+        holds = graph.equal(node, graph.constant(value)) if not is_guard else node if value else graph.negated(node)
         self.fail_if(graph.negated(holds))
         self.assumed = graph.both(self.assumed, graph.either(graph.negated(here), holds))
         return value
 
     def raise_if(self, guard: Node, error: Exception) -> None:
         """Python raises this error where the guard is true."""
-        if guard == TRUE or (self.graph.lanes(guard) & self.active and self.pin(guard)):
+        if guard == FALSE:
+            return
+        if guard == TRUE or (self.graph.lanes(guard) & self.active and self.pin_guard(guard)):
             raise Raised(error)
         self.fail_if(guard)
 
@@ -180,15 +194,30 @@ class Paths:
         """Run both sides, and merge their changes and their results."""
         if (known := self.decided(condition)) is not None:
             return if_true() if known else if_false()
-        self.spend(8)
-        graph = self.graph
-        yes, no = self._side(condition, if_true), self._side(graph.negated(condition), if_false)
-        if yes is None or no is None:
-            if (only := yes or no) is None:
-                raise self.untraceable("no state is known to get here")
-            self.fail_if(condition if yes is None else graph.negated(condition))
-            return self._adopt(only)
-        self.fail_if(graph.select_guard(condition, yes.failed, no.failed))
+        opposite = self.graph.negated(condition)
+        yes, no = self._side(condition, if_true), self._side(opposite, if_false)
+        if yes and no:
+            self._join(condition, yes, no)
+            return merge(condition, yes.result, no.result)
+        if (only := yes or no) is None:
+            raise self.untraceable("no state is known to get here")
+        self.fail_if(opposite if yes else condition)
+        return self._adopt(only)
+
+    def under(self, guard: Node, action: Callable[[], Value], otherwise: Value = UNSET) -> Value:
+        """Run an action only where the guard is true. Its result is of no use elsewhere, and is
+        `otherwise` if no state is known to have one."""
+        if guard == TRUE or (known := self.decided(guard)):
+            return action()
+        if known is None and (side := self._side(guard, action)):
+            self._join(guard, side, _NOTHING)
+            return side.result
+        self.fail_if(guard)
+        return otherwise
+
+    def _join(self, condition: Node, yes: _Side, no: _Side) -> None:
+        if yes.failed or no.failed:
+            self.fail_if(self.graph.select_guard(condition, yes.failed, no.failed))
         for holder, name in yes.changes | no.changes:
             old = holder.variables.get(name, UNSET)
             a, b = yes.changes.get((holder, name), old), no.changes.get((holder, name), old)
@@ -196,63 +225,60 @@ class Paths:
                 self.write(holder, name, self.merge_contents(holder, condition, a, b))
             else:
                 self.write(holder, name, a if a is b else Merged(condition, a, b))
-        return merge(condition, yes.result, no.result)
-
-    def under(self, guard: Node, action: Callable[[], Value], otherwise: Value = UNSET) -> Value:
-        """Run an action only where the guard is true. Its result is of no use elsewhere, and is
-        `otherwise` if no state is known to have one."""
-        if guard == TRUE:
-            return action()
-        return self.branch(guard, action, lambda: otherwise, lambda _, result, __: result)
 
     def _side(self, condition: Node, action: Callable[[], Value]) -> _Side | None:
         """None if tracing it went wrong, and no sample takes it."""
-        active, facts, changes = self.active, self.facts, {}
-        self.active = taking = active & self.graph.lanes(condition) if active else 0
-        self.facts = facts | self._implied_by(condition)
+        self.spend(6)
+        active, facts = self.active, self.facts
+        self.active = taking = active and active & self.graph.lanes(condition)
+        op, operands, _ = self.graph.nodes[condition]
+        self.facts = {*facts, condition, *operands} if op is Op.AND else {*facts, condition}
         self.path.append(condition)
         try:
-            with self.undone(changes):
-                return _Side(action(), changes, self.failed)
+            side = self._undone(action)
         except (Untraceable, RecursionError):
             if taking:
                 raise
             return None
-        except Raised as raised:
-            if not taking:
-                return None
-            error = raised
         finally:
             self.active, self.facts = active, facts
             self.path.pop()
-        self.pin(condition)  # an error cannot be merged, so all states must take this side
-        self._adopt(_Side(None, changes, self._undone_failed))
-        raise error
-
-    def _implied_by(self, condition: Node) -> set[Node]:
-        op, operands, _ = self.graph.nodes[condition]
-        return {condition, *operands} if op is Op.AND else {condition}
+        if type(side.result) is not Raised:
+            return side
+        if not taking:
+            return None
+        self.pin_guard(condition)  # an error cannot be merged, so all states must take this side
+        raise self._adopt(side)
 
     def _adopt(self, side: _Side) -> Value:
         for (holder, name), value in side.changes.items():
             self.write(holder, name, value)
-        self.fail_if(side.failed)
+        if side.failed:
+            self.fail_if(side.failed)
         return side.result
 
-    @contextlib.contextmanager
-    def undone(self, changes: Changes) -> Iterator[None]:
-        """Undo what the block does to anything older than it, and put the new values in
-        `changes`. Inside, `failed` starts afresh."""
-        outer = self._old_values, self._since, self.failed
+    def _undone(self, action: Callable[[], Value]) -> _Side:
+        """Run an action, and undo what it did to anything older. Its result may be a `Raised`."""
+        outer, changes = (self._old_values, self._since, self.failed), {}
         self.clock += 1
         self._old_values, self._since, self.failed = {}, self.clock, FALSE
         try:
-            yield
+            return _Side(action(), changes, self.failed)
+        except Raised as raised:
+            return _Side(raised, changes, self.failed)
         finally:
             for (holder, name), old in self._old_values.items():
                 changes[holder, name], holder.variables[name] = holder.variables[name], old
-            self._undone_failed = self.failed
             self._old_values, self._since, self.failed = outer
+
+    def in_any_order(self, guards: Sequence[Node]) -> list[Node]:
+        """The guards of items whose order will not matter. Within a loop over a set it does, as
+        they may be of what its earlier rounds have gathered."""
+        graph = self.graph
+        if graph.unordered.isdisjoint(guards):
+            return list(guards)
+        graph.require_order(*self.path)
+        return [graph.node(Op.MAX, each, FALSE) if each in graph.unordered else each for each in guards]
 
     def remembered(self, name: Hashable, given: Sequence[Value], action: Callable[[], T]) -> T:
         """The result of an action that depends on the given values alone. It is traced once."""
@@ -274,17 +300,12 @@ class Paths:
     def attempt(self, action: Callable[[], T], pure: bool = False) -> tuple[T, Node]:
         """An action's result, and where it fails. If it cannot be traced it leaves no changes.
         A `pure` one must make none to anything older."""
-        changes: Changes = {}
-        try:
-            with self.undone(changes):
-                result = action()
-        except Raised:
-            self._adopt(_Side(None, changes, self._undone_failed))
-            raise
-        if pure and any(type(holder) is not Stream for holder, _ in changes):
+        side = self._undone(action)
+        if pure and any(type(holder) is not Stream for holder, _ in side.changes):
             raise self.untraceable("a generator or a die's function changes a variable")
-        failed = self._undone_failed
-        return self._adopt(_Side(result, changes, failed)), failed
+        if type(result := self._adopt(side)) is Raised:
+            raise result
+        return result, side.failed
 
 
 def _contents(cell: CellType) -> Value:

@@ -70,6 +70,8 @@ class Body:
         return self._run.branch(guard, yes, no, self._merged)
 
     def _merged(self, guard: Node, yes: Flow, no: Flow) -> Flow:
+        if yes[:2] != no[:2]:  # a loop is left early
+            self._run.graph.require_order(guard)
         return Flow(*map(functools.partial(self._run.graph.select_guard, guard), yes, no))
 
     def _block(self, statements: Sequence[ast.stmt]) -> Flow:

@@ -6,6 +6,7 @@ tables whose keys would be as many as the states.
 
 import copy
 import dataclasses
+import functools
 import math
 import operator
 from collections import Counter, defaultdict, deque
@@ -35,6 +36,7 @@ from markovgames.rules.trace.values import (
     Stream,
     Symbol,
     Value,
+    all_plain,
     is_object,
 )
 
@@ -117,7 +119,7 @@ class _Call:
             function, given = self._function(key), self._arguments(key)
             count = len(given) - len(self._names)
             result = function(*given[:count], **dict(zip(self._names, given[count:])))
-            if isinstance(result, Iterator | MappingView):
+            if _is_lazy(type(result)):
                 result = listed(result)
         except (Untraceable, Restart):
             raise
@@ -131,7 +133,7 @@ class _Call:
 
     def _require_no_sets(self, key: Key) -> None:
         for leaf, number in zip(self.template.leaves, key):
-            if leaf.kind is object and _holds_set(self._objects.values[number]):
+            if leaf.kind is frozenset or (leaf.kind is object and _holds_set(self._objects.values[number])):
                 raise Restart(ordered_sets=True)
 
 
@@ -174,7 +176,10 @@ def leave_to_python(
     kind: type | None = None,
 ) -> Value:
     """`function(*arguments, **keywords)`. The `kind` of its result is by default as in samples."""
-    run.spend(10)
+    if all_plain((function, *arguments, *keywords.values())):
+        run.spend(4)
+        return adopted(run, lambda: _called_now(run, function, arguments, keywords))
+    run.spend(20)
     call = _Call(run, function, arguments, keywords)
     leaves, boxes = call.template.leaves, call.template.boxes
     if not leaves:
@@ -192,6 +197,25 @@ def leave_to_python(
         for box in boxes:
             box.copied |= not (is_new and any(box is each for each in arguments))
     return result
+
+
+def _called_now(
+    run: Paths, function: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    try:
+        result = function(*arguments, **keywords)
+        result = listed(result) if _is_lazy(type(result)) else result
+    except (Untraceable, Restart):
+        raise
+    except Exception as error:
+        result = Raised(error)
+    run.effects.require_none()
+    return result
+
+
+@functools.lru_cache(maxsize=256)
+def _is_lazy(kind: type) -> bool:
+    return issubclass(kind, Iterator | MappingView)
 
 
 def _is_unchanging(run: Paths, value: Value) -> bool:
@@ -266,10 +290,13 @@ def _look_up(run: Paths, call: _Call, kind: type | None) -> Value:
     else:
         function = graph.functions.setdefault(signature, Tabulated(call))
         earlier.append(lookup := _new_lookup(run, call, function, kind))
-    run.fail_if(lookup.failed)
+    if graph.lanes(lookup.failed):
+        run.fail_if(lookup.failed)
+    else:  # most tables never fail, and one test for the whole block costs least
+        run.failed_anywhere.add(lookup.failed)
     if lookup.path:
         run.last_guarded = run.work
-    if lookup.kind in (int, bool, float, object):
+    if lookup.kind in (int, bool, float, frozenset, object):
         return graph.value(lookup.node, lookup.kind)
     result = graph.value(lookup.node, object)
     if lookup.kind is _Listed:
@@ -285,7 +312,7 @@ def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None)
     run.spend(20 + 4 * len(keys))
     for key in keys - function.results.keys():
         function.results[key] = function.compute(key)
-    kind = kind or _kind_of_results(function, keys)
+    kind = kind or _kind_of_results(graph, function, keys)
     table = _table_for(run, call, function, kind)
     for key in keys:
         graph.tables.tables[table].known[key] = _encoded(graph, function.results[key], kind)
@@ -302,7 +329,7 @@ def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None)
     )
 
 
-def _kind_of_results(function: Tabulated, keys: set[tuple[int, ...]]) -> type:
+def _kind_of_results(graph: Graph, function: Tabulated, keys: set[tuple[int, ...]]) -> type:
     results = {key: each for key in keys if type(each := function.results[key]) is not Raised}
     kinds = set(map(type, results.values()))
     if len(kinds) != 1:
@@ -311,6 +338,8 @@ def _kind_of_results(function: Tabulated, keys: set[tuple[int, ...]]) -> type:
     if kind in CONTAINERS and kind is not defaultdict:
         key, result = next(iter(results.items()))
         return object if function.compute(key) is result else kind
+    if kind is frozenset:
+        return object if None in map(graph.objects.bits_of, results.values()) else frozenset
     if kind is int:
         return int if max(map(abs, results.values())) < LIMIT else object
     return kind if kind in (bool, float, _Listed) else object
@@ -338,6 +367,8 @@ def _encoded(graph: Graph, result: Value, kind: type) -> int:
         return FAILED
     if kind is float:
         return FAILED if (bits := bits_of(result)) == PENDING or math.isnan(result) else bits
+    if kind is frozenset:
+        return FAILED if (members := graph.objects.bits_of(result)) is None else members
     if kind is int or kind is bool:
         return int(result) if abs(result) < LIMIT else FAILED
     return graph.objects.number(tuple(result) if kind is _Listed else result)

@@ -10,7 +10,6 @@ from typing import TypeAlias
 from markovgames.dice import Die
 from markovgames.dice.branches import Branch
 from markovgames.errors import show
-from markovgames.programs.operations import float_of
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.records import assemble
 from markovgames.rules.trace.merging import settled
@@ -79,19 +78,17 @@ class Template:
         node = graph.select(self._guard, symbol.node, FALSE)  # one key for all absent items
         self.leaves.append(Symbol(node, symbol.kind))
         self._words.append(symbol.kind)
-        objects = graph.objects.values
-        if symbol.kind is not object:
-            read: Callable[[int], object] = float_of if symbol.kind is float else symbol.kind
-            return lambda key: read(key[place])
-        if self._copying:
-            return lambda key: _copy_if_mutable(objects[key[place]])
-        return lambda key: objects[key[place]]
+        read = graph.objects.reader(symbol.kind)
+        if self._copying and symbol.kind is object:
+            return lambda key: _copy_if_mutable(read(key[place]))
+        return lambda key: read(key[place])
 
     def _guarded(self, pairs: Sequence[tuple[Node, Value]], label: Hashable) -> Builder:
         """Builds the list of the items that are there."""
         outer, graph, parts = self._guard, self._run.graph, []
         self._words += label, "("
         for guard, item in pairs:
+            graph.require_order(guard)
             present = self.of(graph.value(guard, bool))
             self._guard = graph.both(outer, guard)
             parts.append((present, self.of(item)))
@@ -124,6 +121,9 @@ class Template:
             pairs = [(guard, Items(tuple, (k, v))) for guard, k, v in content.entries]
             entries = self._guarded(pairs, (box.kind.__name__, box.factory))
             return lambda key: kind(dict(entries(key)))
+        if type(content) is Symbol and content.kind is frozenset:
+            members = self.of_each([content], "set")
+            return lambda key: set(*members(key))
         if type(content) in TRACED:
             return self._described(content)
         self._words.append([content, False])

@@ -67,7 +67,9 @@ class Tracer:
         functions: Functions | None = None,
     ) -> None:
         self.game, self.stop, self.seats, self._examples = game, stop, seats, examples
-        self.graph, self.schema = Graph(ordered_sets), schema_for(examples)
+        self.graph = Graph(ordered_sets)
+        self.schema = schema_for(examples, self.graph.objects)
+        self.keeps_order = True  # whether moves must be listed in plain Python's very order
         self.functions = functions or Functions(game, stop)
         self.work = 0
         self.splits: Counter[Site | None] = Counter()
@@ -84,8 +86,10 @@ class Tracer:
         ordered = restart.ordered_sets or self.graph.objects.ordered_sets
         tracer = Tracer(self.game, examples, self.stop, self.seats, ordered, self.functions)
         if restart.examples and tracer.schema == self.schema:
-            raise Untraceable("the states have a form that cannot be packed")
-        tracer.work = self.work
+            if ordered:
+                raise Untraceable("the states have a form that cannot be packed")
+            return self.after(Restart(*restart.examples, ordered_sets=True))
+        tracer.work, tracer.keeps_order = self.work, self.keeps_order
         return tracer
 
     def program(self) -> Program:
@@ -213,16 +217,20 @@ class Tracer:
 
     def _traced(self, run: Interpreter) -> Block:
         game, state = self.game, state_in(run, self.schema, 0, self.schema.width)
-        if run.pin(truth(run, run.call(game.is_over, (state,), {}))):
+        if run.pin_guard(truth(run, run.call(game.is_over, (state,), {}))):
             paid = run.call(game.payoff, (state,), {}) if has_payoff(game) else 0
             return _ending(run, paid)
-        if self.stop and run.pin(truth(run, run.call(self.stop, (state,), {}))):
-            return Block(run.failed, stopped=TRUE)
+        if self.stop and run.pin_guard(truth(run, run.call(self.stop, (state,), {}))):
+            return Block(run.all_failures(), assumed=run.assumed, stopped=TRUE)
         step = run.call(game.step, (state,), {})
-        return BlockBuilder(run, self.schema, self.seats, self._plain_subgames).block(step)
+        block = BlockBuilder(run, self.schema, self.seats, self._plain_subgames).block(step)
+        for position in block.positions if self.keeps_order and self.graph.unordered else ():
+            for row in position.rows:
+                self.graph.require_order(row.guard, *(edge.guard for edge in row.edges))
+        return block
 
 
 def _ending(run: Interpreter, paid: Value) -> Block:
     by_seat = pinned(run, run.call(isinstance, (paid, tuple | list), {}))
     payoffs = tuple(map(Amounts(run).of, all_items(run, paid) if by_seat else [paid]))
-    return Block(run.failed, over=TRUE, payoffs=payoffs, by_seat=by_seat)
+    return Block(run.all_failures(), assumed=run.assumed, over=TRUE, payoffs=payoffs, by_seat=by_seat)
