@@ -10,6 +10,7 @@ import math
 import random
 from collections.abc import Sequence
 
+from markovgames.arrays import Indices
 from markovgames.chains.plain import PlainExplorer
 from markovgames.progress import Progress
 from markovgames.rules.game import Game
@@ -23,6 +24,7 @@ from markovgames.spaces.space import Space
 SAMPLES = 400  # states that the tracer is shown at a time
 SHARE = 0.08  # of plain Python's work, which tracing may take with nothing to show for it
 PROFIT = 0.6  # of the work that tracing is seen to save, which it may take
+MOST_GROWTH = 4  # while most states found have not been read, so many times as many are expected
 WORK_PER_ENTRY = 8  # of a table
 
 
@@ -60,7 +62,9 @@ class _Race:
     def __init__(self, plain: PlainExplorer, tracer: Tracer, stores: bool) -> None:
         self._plain, self._tracer = plain, tracer
         self._traced = TracedExplorer(tracer, plain.starts, stores)
-        self._served = 0.0  # of the states that plain Python has found, by the blocks so far
+        self._sample: Indices | None = None
+        self._has_served = False  # whether all of that has blocks
+        self._served = 0.0  # the share of the states that the blocks so far are thought to serve
 
     def run(self, progress: Progress) -> Space:
         plain = self._plain
@@ -74,13 +78,18 @@ class _Race:
     def _serves_a_sample(self) -> bool:
         """Trace blocks for some of the states found. Each but the first that a block serves
         stands for its share of the others."""
-        tracer, states = self._tracer, self._plain.states
-        tracer.show(sample := tracer.columns_of(sample_of(states)))
-        share, self._served = len(states) / sample.shape[1], 0.0
+        tracer = self._tracer
+        if self._sample is None or self._has_served:
+            self._sample = tracer.columns_of(sample_of(self._plain.states))
+            tracer.show(self._sample)
+        sample, served = self._sample, 0 if self._has_served else self._served
+        self._has_served = False
         while not tracer.is_done:
-            if not self._may_go_on():
+            if not self._may_go_on((tracer.next_count - 1) / sample.shape[1]):
                 return False
-            self._served += share * max(0, tracer.trace_next() - 1)
+            served += max(0, tracer.trace_next() - 1) / sample.shape[1]
+            self._served = min(1, max(self._served, served))
+        self._has_served = True
         costly = [each for each in tracer.tables_of_whole_states(sample) if not each.any_int]
         if WORK_PER_ENTRY * len(costly) > PROFIT * self._work_per_state / 2 or len(costly) > 8:
             raise why_slow(tracer, costly[0])
@@ -92,7 +101,11 @@ class _Race:
         plain = self._plain
         return (3 * plain.done + 1.5 * plain.moves) / plain.own_done if plain.own_done else math.inf
 
-    def _may_go_on(self) -> bool:
-        known = max(len(self._plain.states), self._traced.found)
-        allowance = SHARE * known + PROFIT * (self._traced.done + self._served)
+    def _may_go_on(self, hoped: float = 0) -> bool:
+        """`hoped` is the share of the states that the next block would serve."""
+        plain, traced = self._plain, self._traced
+        growth = (len(plain.states) - plain.own_done) / max(1, plain.own_done)
+        expected = len(plain.states) * min(MOST_GROWTH, max(1, growth))
+        saved = traced.done + min(1, self._served + hoped) * expected
+        allowance = SHARE * max(expected, traced.found) + PROFIT * saved
         return self._tracer.work <= allowance * self._work_per_state + 20_000

@@ -74,7 +74,11 @@ class Objects:
                 place = self._places[item] = len(self.members)
                 self.members.append(item)
             known = self.members[place]
-            if exactly and known is not item and self._fingerprint(known) != self._fingerprint(item):
+            if (
+                exactly
+                and known is not item
+                and self._fingerprint(known) != self._fingerprint(item)
+            ):
                 return None
             bits |= 1 << place
         return bits

@@ -147,9 +147,7 @@ class _BlockText:
 
     def _text(self, node: Node, is_float: bool = False) -> str:
         if (value := self._program.constant(node)) is not None:
-            return (
-                repr(float_of(value)) if is_float else str(value)
-            )
+            return repr(float_of(value)) if is_float else str(value)
         for each in needed_for(self._program.nodes, [node]) if node not in self._texts else ():
             if each not in self._texts and self._program.constant(each) is None:
                 text = self._texts[each] = self._expression(each)
@@ -173,7 +171,11 @@ class _BlockText:
             )
         if op is Op.XOR and operands[0] == TRUE and program.nodes[operands[1]].op in _OPPOSITES:
             return self._opposite(operands[1])
-        if op is Op.SELECT and program.nodes[operands[2]].op is Op.LOOKUP and self._text(operands[0]) == "":
+        if (
+            op is Op.SELECT
+            and program.nodes[operands[2]].op is Op.LOOKUP
+            and self._text(operands[0]) == ""
+        ):
             return self._text(operands[2])
         if op is Op.EQUAL and FAILED in map(program.constant, operands):
             return ""  # the entry is used as it is, as the block does not hold where it has failed

@@ -18,7 +18,7 @@ from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
 from markovgames.spaces.index import MISFIT, NEW, NOT_REACHED, Index, find, find_exits
 
-LARGEST_WAVE, MOST_EXITS = 8192, 2**19  # the states of a wave, and all their exits
+LARGEST_WAVE, MOST_EXITS = 8192, 2**21  # the states of a wave, and all their exits
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
 # Why a state of a wave is not listed yet, in place of its count of new keys. MISFIT is one too.
 WAITS, NEEDS_BLOCK = -1, -2

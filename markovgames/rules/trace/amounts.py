@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from markovgames.errors import show
 from markovgames.numbers.floats import ROW_TOLERANCE, UNIT
 from markovgames.numbers.reading import read_number, to_float
 from markovgames.programs.operations import Op
@@ -19,8 +20,15 @@ from markovgames.rules.trace.values import TRACED, Cases, Value
 @quick
 def _nearest(number: object) -> float:
     if not math.isfinite(nearest := to_float(read_number(number))):
-        raise ValueError("a formula is not traced")
+        raise ValueError("is a formula, which is not traced")
     return nearest
+
+
+def _nearest_now(run: Paths, number: object) -> float:
+    try:
+        return _nearest(number)
+    except ValueError as reason:
+        raise run.untraceable(f"{show(number)} {reason}") from None
 
 
 class Amounts:
@@ -44,7 +52,7 @@ class Amounts:
                 else number,
             )
             if (amount := self._plain.get(key)) is None:
-                value = graph.node_of(leave_to_python(run, _nearest, [number]), float)
+                value = graph.node_of(_nearest_now(run, number), float)
                 exact = FALSE if kind is float else graph.node_of(number, object)
                 amount = self._plain[key] = Amount(value, exact)
             return amount

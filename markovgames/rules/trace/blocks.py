@@ -252,7 +252,9 @@ class BlockBuilder:
             )
 
         guards = [guard for guard, _ in outcomes]
-        may_go_on = any(_may_go_on(each) for _, each in outcomes)  # and is then named by its position
+        may_go_on = any(
+            _may_go_on(each) for _, each in outcomes
+        )  # and is then named by its position
         positions = containers.positions_of(run, guards) if may_go_on else [None] * len(guards)
         for (guard, outcome), position in zip(outcomes, positions):
             add(guard, position, outcome)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from markovgames.dice import Die, is_foreign_die, pools
 from markovgames.dice.branches import Branch, is_step
 from markovgames.programs.program import TRUE, Node
-from markovgames.rules.trace.arithmetic import COMPARISONS, Operator
+from markovgames.rules.trace.arithmetic import Operator
 from markovgames.rules.trace.containers import content_of, count_of, items_of
 from markovgames.rules.trace.merging import number_kind, options_of
 from markovgames.rules.trace.operators import equal, operate
@@ -85,7 +85,7 @@ def map_die(run: Paths, die: Value, function: Value) -> Value:
     return _mapped(run, die, lambda outcome: run.call(function, (outcome,), {}))
 
 
-def _mapped(run: Paths, die: Value, function: Callable[[Value], Value]) -> Roll:
+def _mapped(run: Paths, die: Value, function: Callable[[Value], Value]) -> Die | Roll:
     may_repeat = type(die) is Roll and not die.distinct
     faces: list[Face] = []
     for face in faces_of(die):
@@ -100,7 +100,18 @@ def _mapped(run: Paths, die: Value, function: Callable[[Value], Value]) -> Roll:
         )
     if may_repeat and any(face.rolls for face in faces):  # each roll names its own `After`
         return _mapped(run, _with_distinct_faces(run, die), function)
+    if all(
+        face.guard == TRUE and not face.rolls and type(face.outcome) not in TRACED for face in faces
+    ):
+        return leave_to_python(run, _plain_die, [tuple(faces)])
     return Roll(faces)
+
+
+def _plain_die(faces: tuple[Face, ...]) -> Die:
+    chances: dict[object, Fraction] = {}
+    for face in faces:
+        chances[face.outcome] = chances.get(face.outcome, 0) + face.chance
+    return Die(chances)
 
 
 def _spread(run: Paths, rolled: Face, result: Value) -> list[Face]:
@@ -156,7 +167,7 @@ def operate_on_dice(run: Paths, function: Operator, a: Value, b: Value) -> Value
         result = _mapped(run, a, lambda x: operate(run, function, x, b))
     else:
         result = _mapped(run, b, lambda y: operate(run, function, a, y))
-    if function in (operator.add, operator.sub) and function not in COMPARISONS and first != second:
+    if function in (operator.add, operator.sub) and first != second and type(result) is Roll:
         die = a if first else b
         whole = {number_kind(each) for each in (other, *(f.outcome for f in faces_of(die)))} == {
             int
@@ -171,7 +182,9 @@ def make_die(run: Paths, faces: Value) -> Value:
     if type(content) is Entries:
         pairs = [(guard, key) for guard, key, _ in content.entries]
         weights = [weight for _, _, weight in content.entries]
-        if any(run.pin_guard(equal(run, a[1], b[1])) for i, a in enumerate(pairs) for b in pairs[:i]):
+        if any(
+            run.pin_guard(equal(run, a[1], b[1])) for i, a in enumerate(pairs) for b in pairs[:i]
+        ):
             return NotImplemented
     elif (type(content) is Items and content.kind is not set) or type(faces) is Stream:
         pairs = items_of(run, faces)
@@ -183,6 +196,6 @@ def make_die(run: Paths, faces: Value) -> Value:
     run.pin(run.graph.node_of(count_of(run, [guard for guard, _ in pairs]), int))
     shares = {k: weights[k] for k, (guard, _) in enumerate(pairs) if run.pin_guard(guard)}
     die = _mapped(run, leave_to_python(run, Die, [shares]), lambda k: pairs[k][1])
-    if any(face.rolls for face in die.faces):
+    if goes_on(die):
         raise run.untraceable("a die is made of moves or choices")
     return die

@@ -90,8 +90,17 @@ class Interpreter(Paths):
         if kind is Closure:
             if is_plain and (real := plain_function(self, function)):
                 return leave_to_python(self, real, arguments, keywords)
-            used = [settled(self, self.look_up(function.frame, name)) for name in function.definition.code.co_freevars]
-            given = [*used, *function.defaults, *function.keyword_defaults.values(), *arguments, *keywords.values()]
+            used = [
+                settled(self, self.look_up(function.frame, name))
+                for name in function.definition.code.co_freevars
+            ]
+            given = [
+                *used,
+                *function.defaults,
+                *function.keyword_defaults.values(),
+                *arguments,
+                *keywords.values(),
+            ]
             follow = functools.partial(self._follow, function, arguments, keywords)
             if function.definition.rebinds or not all(map(is_fixed, given)):
                 return follow()

@@ -75,6 +75,7 @@ class Paths:
         self.assumed: Node = TRUE  # what `pin` has taken for granted
         self.site: Site | None = None
         self.work, self.most_work = 0, MOST_WORK
+        self.is_one_of_many = False  # whether the game has so many blocks that each should be small
         self.clock = 0
         self._results: dict[Hashable, tuple[Value, Node, list[Node], Sequence[Value]]] = {}
         self.reads: Changes | None = None  # while wanted: what is read of things that can change
@@ -171,7 +172,13 @@ class Paths:
         if len(values) > 1:
             raise Split(graph.select(here, node, graph.constant(FAILED)), self.site)
         value = values.pop()
-        holds = graph.equal(node, graph.constant(value)) if not is_guard else node if value else graph.negated(node)
+        holds = (
+            graph.equal(node, graph.constant(value))
+            if not is_guard
+            else node
+            if value
+            else graph.negated(node)
+        )
         self.fail_if(graph.negated(holds))
         self.assumed = graph.both(self.assumed, graph.either(graph.negated(here), holds))
         return value
@@ -278,7 +285,9 @@ class Paths:
         if graph.unordered.isdisjoint(guards):
             return list(guards)
         graph.require_order(*self.path)
-        return [graph.node(Op.MAX, each, FALSE) if each in graph.unordered else each for each in guards]
+        return [
+            graph.node(Op.MAX, each, FALSE) if each in graph.unordered else each for each in guards
+        ]
 
     def remembered(self, name: Hashable, given: Sequence[Value], action: Callable[[], T]) -> T:
         """The result of an action that depends on the given values alone. It is traced once."""

@@ -111,7 +111,9 @@ def call_method(run: Paths, name: str, receiver: Value, argument: Value) -> Valu
     if name in ("add", "discard", "remove") and type(receiver) is Box and not receiver.copied:
         if name == "remove":
             run.raise_if(graph.negated(has(run, bits, argument)), KeyError())
-        bits = _bitwise(run, operator.or_ if name == "add" else operator.sub, bits, bit_of(run, argument))
+        bits = _bitwise(
+            run, operator.or_ if name == "add" else operator.sub, bits, bit_of(run, argument)
+        )
         return run.write(receiver, "content", graph.value(bits, frozenset))
     if name not in _BY_NAME and name != "isdisjoint":
         return NotImplemented
@@ -166,5 +168,7 @@ def has_plain_order(run: Paths, bits: Node) -> bool:
     if (kinds := {type(item) for each in samples for item in each}) not in ({int}, {str}):
         return False
     alike = sum(1 << k for k, item in enumerate(members) if type(item) in kinds)
-    run.fail_if(graph.negated(is_empty(run, _bitwise(run, operator.sub, bits, graph.constant(alike)))))
+    run.fail_if(
+        graph.negated(is_empty(run, _bitwise(run, operator.sub, bits, graph.constant(alike))))
+    )
     return True

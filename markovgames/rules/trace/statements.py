@@ -170,7 +170,9 @@ class Body:
         raise Raised(kind.__new__(kind))
 
     def _on_If(self, node: ast.If) -> Flow:
-        guard = condition(self._run, self._frame, node.test)
+        run, guard = self._run, condition(self._run, self._frame, node.test)
+        if run.is_one_of_many and not run.path and run.graph.lanes(guard) in (0, run.active):
+            guard = int(run.pin_guard(guard))  # the other side has blocks of its own
         return self._branch(guard, lambda: self._block(node.body), lambda: self._block(node.orelse))
 
     def _on_Match(self, node: ast.Match) -> Flow:

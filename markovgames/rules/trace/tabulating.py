@@ -133,7 +133,9 @@ class _Call:
 
     def _require_no_sets(self, key: Key) -> None:
         for leaf, number in zip(self.template.leaves, key):
-            if leaf.kind is frozenset or (leaf.kind is object and _holds_set(self._objects.values[number])):
+            if leaf.kind is frozenset or (
+                leaf.kind is object and _holds_set(self._objects.values[number])
+            ):
                 raise Restart(ordered_sets=True)
 
 

@@ -35,6 +35,7 @@ from markovgames.rules.trace.values import Value
 Stop = Callable[[State], object] | None
 MOST_SAMPLES = 64  # that a block is first traced with
 MOST_MORE = 16  # that are added each time that it proves too narrow
+MANY_KINDS = 40
 MOST_BLOCKS = 30_000
 
 
@@ -126,6 +127,11 @@ class Tracer:
         """Whether every state that was shown has a block."""
         return not self._waiting
 
+    @property
+    def next_count(self) -> int:
+        """How many states `trace_next` hopes to serve."""
+        return max(self._waiting.values(), default=0)
+
     def trace_next(self) -> int:
         """Do some of that work, for the most common kind. Returns how many states it has served."""
         number = max(self._waiting, key=self._waiting.__getitem__)
@@ -198,6 +204,7 @@ class Tracer:
             raise Untraceable("the rules take too many different paths")
         self.graph.look_at(samples)
         run, nodes = Interpreter(self.graph, self._effects, self.functions), len(self.graph.nodes)
+        run.is_one_of_many = len(self._kinds) > MANY_KINDS
         try:
             block = self._traced(run)
         except SubgameVaries:
@@ -233,4 +240,6 @@ class Tracer:
 def _ending(run: Interpreter, paid: Value) -> Block:
     by_seat = pinned(run, run.call(isinstance, (paid, tuple | list), {}))
     payoffs = tuple(map(Amounts(run).of, all_items(run, paid) if by_seat else [paid]))
-    return Block(run.all_failures(), assumed=run.assumed, over=TRUE, payoffs=payoffs, by_seat=by_seat)
+    return Block(
+        run.all_failures(), assumed=run.assumed, over=TRUE, payoffs=payoffs, by_seat=by_seat
+    )
