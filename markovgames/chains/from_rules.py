@@ -1,5 +1,6 @@
 """From rules to a checked `Chain`, or to a `Space` that stores no moves."""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +13,8 @@ from markovgames.chains.validation import validated
 from markovgames.errors import MarkovGamesError, show
 from markovgames.progress import Progress
 from markovgames.rules.game import Game, has_payoff
-from markovgames.rules.game_reader import GameReader
 from markovgames.rules.reach import Reach
+from markovgames.rules.reader import Rest, read_level
 from markovgames.rules.states import After, State, is_hashable
 from markovgames.spaces.exploration import SMALL, Exploration
 from markovgames.spaces.search import can_search
@@ -21,7 +22,7 @@ from markovgames.spaces.space import Space
 
 # Tracing is tried once the states found have this many moves: before Numba is loaded, and after.
 WORTH_LOADING, WORTH_TRACING = 250_000, 25_000
-LARGE_TURN = 20_000  # moves in the first step
+LARGE_TURN = 10_000  # moves in the first step
 LEAST_STATES = 300  # of the game's own, unless it has subgames
 # A traced game is left unstored from this many moves if its steps have positions within them,
 UNSTORED_WITH_POSITIONS, ALWAYS_UNSTORED = 400_000, 40_000_000  # and from this many in any case.
@@ -119,15 +120,17 @@ def is_large(plain: PlainExplorer) -> bool:
 
 def _has_large_turn(game: Game, start: State) -> bool:
     """Whether the first step plays a subgame so large that even one is better traced."""
-    reader, waiting, seen, moves = GameReader(game), [start], {start}, 0
     if type(start) is After or Reach(game).names.isdisjoint({"subgame", "keep_and_reroll"}):
         return False
-    while waiting and moves < LARGE_TURN:
-        level = reader.level(waiting.pop())
-        moves += sum(map(len, level.rows)) if level else 0
-        following = {rest.state for rest in level.rests} - seen if level else set()
-        waiting += following
-        seen |= following
+    moves, seen = 0, set()
+    with contextlib.suppress(Exception):  # exploring will report it, with the state
+        waiting = [] if game.is_over(start) else [Rest(start, game.step(start))]
+        for rest in waiting:  # which grows
+            if rest.state not in seen and moves < LARGE_TURN:
+                seen.add(rest.state)
+                level = read_level(rest.state, rest.step)
+                moves += sum(map(len, level.rows))
+                waiting += level.rests
     return moves >= LARGE_TURN
 
 

@@ -15,6 +15,7 @@ from typing import TypeVar
 import numpy as np
 
 from markovgames.arrays import Indices
+from markovgames.programs.objects import Objects
 from markovgames.programs.slots import Either, Leaf, Parts, Schema, join
 from markovgames.rules.states import State
 from markovgames.spaces.packed import CHUNK, PackedStates
@@ -54,7 +55,7 @@ def digests(states: Sequence[State]) -> Indices:
 
 
 def _of_columns(
-    schema: Schema, columns: Indices, objects: Sequence[object], known: dict[object, int]
+    schema: Schema, columns: Indices, objects: Objects, known: dict[object, int]
 ) -> Indices:
     if isinstance(schema, Leaf) and schema.kind in (int, bool):
         return _mixed(columns[0].astype(np.uint64))
