@@ -1,4 +1,5 @@
 import math
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -33,3 +34,11 @@ def run(tmp_path, monkeypatch):
         return CliRunner().invoke(main, [*line.split(), *more], stdin, catch_exceptions=False)
 
     return invoke
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    """Matplotlib keeps each figure until it is closed, and warns once there are twenty."""
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
