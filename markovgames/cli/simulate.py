@@ -8,16 +8,16 @@ import click
 import numpy as np
 
 from markovgames.chains.chain import Chain
+from markovgames.chains.models import Model
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
 from markovgames.cli.options import Count, json_option
-from markovgames.cli.subject import Subject
+from markovgames.cli.subject import Subject, inquire
 from markovgames.errors import LimitError, OpenChoiceError
-from markovgames.questions.asking.inquiry import Inquiry, Keywords
+from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
 from markovgames.questions.endings import WINNER
-from markovgames.questions.posing.request import Request
-from markovgames.questions.simulation.simulate import Run, simulate, worth_exploring
+from markovgames.questions.simulation.simulate import simulate, worth_exploring
 from markovgames.questions.simulation.summary import Simulation
 from markovgames.reports import wording
 from markovgames.reports.histogram import Listed
@@ -56,10 +56,9 @@ def command(
       markovgames simulate ur pieces=7 --policy random --games 100
     """
     games = 1 if sample else games
-    inquiry = Subject(model, options, most_stored=worth_exploring(games)).inquiry
-    played = _play(inquiry, games, seed, max_steps)
+    played = _play(model, options, games, seed, max_steps)
     # A measure such as the winner may mean nothing in the middle of a game.
-    measures = played.measures if all(map(inquiry.is_ending, played.endings)) else {}
+    measures = played.measures if all(map(Inquiry.of(model, {}).is_ending, played.endings)) else {}
     if sample:
         _print_sample(played, as_json)
     elif as_json:
@@ -68,32 +67,25 @@ def command(
         output.table(_rows(played, measures))
 
 
-def _play(inquiry: Inquiry, games: int, seed: int | None, max_steps: int) -> Simulation:
-    start, target, avoid, policy = map(inquiry.keywords.get, ("start", "target", "avoid", "policy"))
-    is_by_chance = policy in (None, "random") and not inquiry.keywords.keys() & {
-        "minimize",
-        "maximize",
-    }
-    if is_by_chance and not inquiry.is_stored:
-        request = Request(inquiry.model, start, target, avoid=avoid)
-        with contextlib.suppress(OpenChoiceError):  # best play needs all the states after all
-            return Run.checked(request, policy, games, seed, max_steps).on_large_game()
+def _play(
+    model: Chain | Game, options: Keywords, games: int, seed: int | None, max_steps: int
+) -> Simulation:
+    def play(inquiry: Inquiry, on: Model, policy: str | None = None) -> Simulation:
+        where = {name: inquiry.keywords.get(name) for name in ("start", "target", "avoid")}
+        return simulate(on, games=games, seed=seed, max_steps=max_steps, policy=policy, **where)
+
+    policy = options.get("policy")
+    if policy == "random" or not options.keys() & PLAY_KEYWORDS:
+        inquiry = Subject(model, options, most_stored=worth_exploring(games)).inquiry
+        with contextlib.suppress(OpenChoiceError):  # there are choices, to be made best
+            return play(inquiry, inquiry.explored if inquiry.is_explored else model, policy)
     try:
-        model = inquiry.explored if policy == "random" else inquiry.played
+        inquiry = inquire(model, options, "optimal_play")
+        played = inquiry.played
     except LimitError as refusal:
         hint = "best play needs every state, but --policy random does not"
         raise LimitError(f"{refusal}\n{hint}") from None
-    left_open = "random" if policy == "random" else None
-    return simulate(
-        model,
-        start,
-        target,
-        games=games,
-        seed=seed,
-        max_steps=max_steps,
-        policy=left_open,
-        avoid=avoid,
-    )
+    return play(inquiry, played)
 
 
 def _print_sample(played: Simulation, as_json: bool) -> None:
