@@ -24,7 +24,8 @@ from markovgames.cli.options import Command
 from markovgames.cli.output import complain
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.questions.asking.inquiry import Inquiry, Keywords
-from markovgames.questions.play.optimal import Play, open_play
+from markovgames.questions.play.optimal import Play
+from markovgames.questions.play.saved import open_play
 from markovgames.rules.fingerprint import fingerprint
 from markovgames.rules.game import Game
 from markovgames.rules.states import State
