@@ -19,7 +19,7 @@ def walk(step):
 @pytest.mark.parametrize("roll", [lambda: random.randint(1, 6), lambda: np.random.randint(1, 7)])
 def test_rules_that_draw_an_outcome(roll):
     random.seed(1), np.random.seed(1)
-    with pytest.raises(mg.MarkovGamesError, match="list every outcome, not draw one"):
+    with pytest.raises(mg.MarkovGamesError, match="list every outcome.* not draw one"):
         mg.expected_time(walk(lambda square: {square + roll(): 1}))
 
 
@@ -68,7 +68,7 @@ def test_a_target_that_is_just_out_of_reach():
 
 
 def test_a_policy_for_no_state():
-    with pytest.warns(UserWarning, match="no state of the policy"):
+    with pytest.raises(mg.MarkovGamesError, match="no state of the policy"):
         mg.optimal_play(mg.load("pig", goal=6, players=1), policy={"(0, 2)": "hold"})
 
 

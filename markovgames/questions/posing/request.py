@@ -90,6 +90,7 @@ class Request:
         if choices is False:
             chain.require_no_choices()
         query = self._with_sets(chain, chain.terminal if limit is not None else None)
+        chain.require_no_doubt(None if self.target is None else query.target)
         query = replace(query, frontier=frontier)
         if self.discount is not None:
             exact = self.exact or self.modulus is not None

@@ -10,6 +10,7 @@ import numpy as np
 from markovgames.arrays import Indices, Mask
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import Model, States, as_chain, is_rules
+from markovgames.chains.unstored import Unstored
 from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE
@@ -54,7 +55,9 @@ def _is_series_of_flags(states: States) -> bool:
 
 def _is_unlabelled(series: States, model: Model) -> bool:
     """Whether a pandas Series has only the default labels 0, 1, 2, ..., which name no states."""
-    if isinstance(model, Game) or not np.array_equal(series.index, np.arange(len(series))):
+    if isinstance(model, Game | Unstored) or not np.array_equal(
+        series.index, np.arange(len(series))
+    ):
         return False
     if isinstance(model, Chain):
         return model.states == range(len(series)) or None in map(model.find, range(len(series)))

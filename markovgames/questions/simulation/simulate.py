@@ -189,7 +189,9 @@ class Run:
     def _best_played(self) -> Query:
         request = self.request
         where = request.model, request.start, request.target
-        best = optimal_play(*where, policy=self.policy, avoid=request.avoid)
+        fixes_nothing = type(self.policy) is dict and not self.policy  # so nothing need be stored
+        policy = None if fixes_nothing else self.policy
+        best = optimal_play(*where, policy=policy, avoid=request.avoid)
         return replace(request, model=best.chain).pose()
 
     def _summary(

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Indices, csr
+from markovgames.arrays import Indices, Reals, csr
 from markovgames.chains.chain import Chain, Choices
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.numbers.column import Numbers
@@ -116,7 +116,7 @@ class SubgameBoard(OnRules):
     def advance(self, positions: Indices, random: np.random.Generator) -> Moves:
         games, count = positions.tolist(), len(positions)
         rows, draws = self._choose(games, random.random(count).tolist())
-        durations, rewards = np.zeros(count), defaultdict(lambda: np.zeros(count))
+        durations, rewards = np.zeros(count), defaultdict[str, Reals](lambda: np.zeros(count))
         for i, game in enumerate(games):
             at = self._games[game]
             move = self._move(game, rows[i], draws[i])
