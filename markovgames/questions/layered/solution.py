@@ -1,5 +1,6 @@
 """From a request about an unstored game to the bounds of its states' values."""
 
+import contextlib
 import math
 import warnings
 from dataclasses import dataclass
@@ -17,9 +18,9 @@ from markovgames.questions.layered.intervals import Range, Starts
 from markovgames.questions.posing.query import Query
 from markovgames.rules.states import After
 from markovgames.solvers.circuits import backward
-from markovgames.solvers.circuits.backward import Bounds
+from markovgames.solvers.circuits.backward import Bounds, Misordered
 from markovgames.solvers.circuits.gates import Unsuitable
-from markovgames.solvers.circuits.layers import Layer, find_layers
+from markovgames.solvers.circuits.layers import Layer, find_layers, guess_layers
 from markovgames.solvers.circuits.lowering import Aim, Step
 from markovgames.solvers.circuits.tiles import Machine
 from markovgames.solvers.circuits.turns import Turns
@@ -111,33 +112,43 @@ def solve(task: Task) -> Solution | None:
     Raises:
         LimitError: They are needed, and do not fit; or not even the layers do.
     """
-    game, rtol, stop = task.game, task.query.rtol, task.query.stop
+    game, stop = task.game, task.query.stop
     if stop.all():
         return None
     try:
-        machine, layers = task.machine, find_layers(game.space, stop)
+        if layers := guess_layers(task.machine, stop):
+            with contextlib.suppress(Misordered):
+                return _if_accurate(_solved(task, layers), len(layers))
+        layers = find_layers(task.machine, stop)
         if game.can_be_stored and not game.has_subgames and _overhead(layers) > game.space.moves:
             return None
-        slack = float(np.clip(rtol / MOVES_PER_GAME, LEAST_SLACK, MOST_SLACK))
-        solution = Solution(task, backward.solve(machine, layers, stop, task.final(), slack))
-        is_cyclic = any(layer.cyclic for layer in layers.values())
-        if (error := solution.relative_error()) > rtol and is_cyclic and slack > LEAST_SLACK:
-            del solution
-            slack = max(LEAST_SLACK, slack * rtol / error / 4)
-            solution = Solution(task, backward.solve(machine, layers, stop, task.final(), slack))
+        return _if_accurate(_solved(task, layers), len(layers))
     except Unsuitable as reason:
         game.require_storable(f"since {reason}, solving")
         return None
-    return _if_accurate(solution, max(rtol, 64 * UNIT * len(layers)))
+
+
+def _solved(task: Task, layers: dict[int, Layer]) -> Solution:
+    """With much slack, cycles settle sooner. If that leaves too wide a bound, it is cut."""
+    machine, rtol, stop = task.machine, task.query.rtol, task.query.stop
+    slack = float(np.clip(rtol / MOVES_PER_GAME, LEAST_SLACK, MOST_SLACK))
+    solution = Solution(task, backward.solve(machine, layers, stop, task.final(), slack))
+    is_cyclic = any(layer.cyclic for layer in layers.values())
+    if (error := solution.relative_error()) <= rtol or not is_cyclic or slack == LEAST_SLACK:
+        return solution
+    del solution
+    slack = max(LEAST_SLACK, slack * rtol / error / 4)
+    return Solution(task, backward.solve(machine, layers, stop, task.final(), slack))
 
 
 def _overhead(layers: dict[int, Layer]) -> float:
     return sum(CYCLIC_LAYER_COST if each.cyclic else LAYER_COST for each in layers.values())
 
 
-def _if_accurate(solution: Solution, allowed: float) -> Solution | None:
+def _if_accurate(solution: Solution, depth: int) -> Solution | None:
+    """Each of the `depth` layers may add a few roundings."""
     game, error = solution.task.game, solution.relative_error()
-    if error <= allowed:
+    if error <= max(solution.task.query.rtol, 64 * UNIT * depth):
         return solution
     if not error <= FEW_DIGITS:
         game.require_storable("since no digits can be proved in layers, solving")

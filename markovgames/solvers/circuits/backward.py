@@ -28,6 +28,7 @@ LOADING = 400  # what it costs to load a state, besides its instructions
 PASSES = 30  # that a cyclic state is reckoned to need
 LARGE_COMPONENT = 50_000  # states, from which both cores work on one component
 BYTES_PER_STATE = 20  # its place and its two bounds
+UNSOLVED = 2**32 - 1  # in place of a place
 LARGEST = 1e250  # beyond this, a sum may have overflowed
 
 
@@ -48,6 +49,10 @@ class Bounds:
         return 0.0 - self.negated[places], self.upper[places]
 
 
+class Misordered(Exception):
+    """A state leads to one that has not been solved yet, as the layers were guessed wrongly."""
+
+
 class _Task(NamedTuple):
     states: Indices
     sizes: Indices | None  # of their components, if they are cyclic
@@ -66,6 +71,7 @@ def solve(
 
     Raises:
         Unsuitable: No bound can be proved in this way.
+        Misordered: The layers are wrong.
     """
     plan = {level: _tasks(machine, layer) for level, layer in layers.items()}
     tasks = [task for each in plan.values() for task in each]
@@ -135,7 +141,8 @@ class _Backward:
     def __init__(self, machine: Machine, stop: Mask, final: Reals, room: int, slack: float) -> None:
         """Place 0 is that of no state, the next are where play stops, and `room` more are spare."""
         self._machine, self._slack, self._spare = machine, slack, len(stop) + 1
-        self._places = np.zeros(len(stop) + 1, np.uint32)
+        self._places = np.full(len(stop) + 1, UNSOLVED, np.uint32)
+        self._places[-1] = 0
         self._bounds = np.zeros(self._spare + room), np.zeros(self._spare + room)
         self._next = 1 + len(final)
         self._places[:-1][stop] = np.arange(1, self._next)
@@ -168,6 +175,8 @@ class _Backward:
         if sizes is None:
             self._places[states] = np.arange(first, first + len(states))
             tiles = self._machine.load(states, first, self._places)
+            if tiles.exits.max() >= self._next:
+                raise Misordered
             for negated, bound in enumerate(self._bounds):
                 self._machine.run(tiles, self._machine.sweep(bound, negated))
         else:

@@ -18,14 +18,15 @@ from markovgames.arrays.kernels import Kernel
 from markovgames.arrays.threads import in_parallel
 from markovgames.programs.machine import LANES
 from markovgames.progress import Progress
-from markovgames.solvers.circuits.tiles import Tiling, runs_of
+from markovgames.solvers.circuits.tiles import Machine, Tiling, runs_of
 from markovgames.solvers.graph.structure import analyse
-from markovgames.spaces.space import Lister, Space
 
 SEEDS = 2**16  # states that a search begins with
 WAVE = 2**18  # states whose moves are listed together
 BYTES_IN_HAND = 48  # for each state of a search, besides 8 for each move
 ATTEMPTS = 12  # at a set that fits in memory
+PROBES = 2 * LANES  # states that are looked at together for a guess
+FEW_LAYERS, MANY_LAYERS = 8, 200  # for a guess: at first, and in all
 UNKNOWN = -1  # in place of a level; from -2 down, the state is number -2 - mark of those in hand
 TRAPPED, STOPPED = 0, 1  # the levels of what play never leaves, and of where it stops
 
@@ -45,9 +46,32 @@ class _InHand(NamedTuple):
     above: Indices  # for each of those, a level above all the known ones that it leads to
 
 
-def find_layers(space: Space, stop: Mask) -> dict[int, Layer]:
+def guess_layers(machine: Machine, stop: Mask) -> dict[int, Layer] | None:
+    """In many games each move leads one step further from the start. The layers are then stretches
+    of the breadth-first order, whose ends a few states show. Solving has to check the guess."""
+    layers: dict[int, Layer] = {}
+    end = len(stop)
+    while end:
+        low, begin = 0, end
+        while low < begin:  # the stretch begins between the two
+            probes = np.unique(np.linspace(low, begin - 1, PROBES).astype(csr.INDEX))
+            waits = np.zeros(len(probes), bool)
+            if (live := ~stop[probes]).any():
+                indptr, ahead = _moves_of(machine, probes[live])
+                waits[live] = csr.row_any(indptr, (ahead < end) & ~stop[ahead])
+            ready = np.flatnonzero(waits).max(initial=-1) + 1
+            low = probes[ready - 1] + 1 if ready else low
+            begin = probes[ready] if ready < len(probes) else begin
+        if begin == end or len(layers) > FEW_LAYERS + MANY_LAYERS * (1 - end / len(stop)):
+            return None
+        states, end = (begin + np.flatnonzero(~stop[begin:end])).astype(csr.INDEX), int(begin)
+        layers[STOPPED + 1 + len(layers)] = Layer([states] if len(states) else [])
+    return layers
+
+
+def find_layers(machine: Machine, stop: Mask) -> dict[int, Layer]:
     """The layers of the states where play does not stop, by rising level."""
-    search = _Search(space, stop)
+    search = _Search(machine, stop)
     with Progress("finding the layers", len(stop)) as progress:
         for end in range(len(stop), 0, -SEEDS):
             begin = max(0, end - SEEDS)
@@ -57,15 +81,12 @@ def find_layers(space: Space, stop: Mask) -> dict[int, Layer]:
 
 
 class _Search:
-    def __init__(self, space: Space, stop: Mask) -> None:
-        self._space = space
+    def __init__(self, machine: Machine, stop: Mask) -> None:
+        self._machine = machine
         self.marks = np.where(stop, csr.INDEX(STOPPED), csr.INDEX(UNKNOWN))
         self.layers: dict[int, Layer] = defaultdict(Layer)
         self._placed = int(np.count_nonzero(stop))
-        blocks = dict(enumerate(space.program.blocks))
-        self._lister = Lister(space, {number: [] for number, each in blocks.items() if each.exits})
-        self._exits = np.array([len(each.exits) for each in blocks.values()])
-        self._kept = space.nbytes + 9 * len(stop)
+        self._kept = machine.space.nbytes + 9 * len(stop)
 
     def place_some(self, seeds: Indices, progress: Progress) -> None:
         """Give levels to the seeds or, if they lead to too much, to some of what they lead to."""
@@ -87,7 +108,7 @@ class _Search:
         done, count, edges = 0, len(seeds), 0
         lengths, targets = [], []
         while done < count:
-            indptr, indices = self._moves_of(hand.states[done : min(count, done + WAVE)])
+            indptr, indices = _moves_of(self._machine, hand.states[done : min(count, done + WAVE)])
             count = _take_in(len(indices), indptr, indices, hand, done, count)
             lengths.append(np.diff(indptr))
             targets.append(indices[: indptr[-1]].copy())
@@ -99,28 +120,6 @@ class _Search:
                 budget.check_memory(np.inf if edges > csr.MAX_INDEX else size, "finding the layers")
             progress.update(self._placed + done)
         return count, (csr.offsets(np.concatenate(lengths)), np.concatenate(targets))
-
-    def _moves_of(self, states: Indices) -> tuple[Indices, Indices]:
-        blocks = self._space.blocks[states]
-        order = np.argsort(blocks, kind="stable")
-        tiling = Tiling.of(self._space, states[order])
-        exits = self._exits[tiling.blocks]
-
-        def listed(part: slice) -> tuple[Indices, Indices]:
-            """How many next states each state has, and which."""
-            successors, counts = (
-                tiling.listed(self._lister, part).successors.ravel(),
-                tiling.counts[part],
-            )
-            lengths, indices = np.empty(counts.sum(), csr.INDEX), np.empty_like(successors)
-            count = _list_live(len(successors), successors, counts, exits[part], lengths, indices)
-            return lengths, indices[:count]
-
-        lengths, indices = map(np.concatenate, zip(*in_parallel(listed, tiling.parts(exits))))
-        if blocks[order[0]] == blocks[order[-1]]:
-            return csr.offsets(lengths), indices
-        indptr, entries = csr.select_rows(csr.offsets(lengths), np.argsort(order))
-        return indptr, indices[entries]
 
     def _place(self, states: Indices, levels: Indices, indptr: Indices, indices: Indices) -> None:
         components = analyse(indptr, indices, np.zeros(len(states), bool))[0]
@@ -139,6 +138,30 @@ class _Search:
             (layer.cyclic if is_cyclic else layer.single).append(members)
             if is_cyclic:
                 layer.sizes.append(np.diff(starts[begin : end + 1]))
+
+
+def _moves_of(machine: Machine, states: Indices) -> tuple[Indices, Indices]:
+    """The next states of these states, as compressed rows."""
+    blocks = machine.space.blocks[states]
+    order = np.argsort(blocks, kind="stable")
+    tiling = Tiling.of(machine.space, states[order])
+    exits = machine.exits[tiling.blocks]
+
+    def listed(part: slice) -> tuple[Indices, Indices]:
+        """How many next states each state has, and which."""
+        successors, counts = (
+            tiling.listed(machine.lister, part).successors.ravel(),
+            tiling.counts[part],
+        )
+        lengths, indices = np.empty(counts.sum(), csr.INDEX), np.empty_like(successors)
+        count = _list_live(len(successors), successors, counts, exits[part], lengths, indices)
+        return lengths, indices[:count]
+
+    lengths, indices = map(np.concatenate, zip(*in_parallel(listed, tiling.parts(exits))))
+    if blocks[order[0]] == blocks[order[-1]]:
+        return csr.offsets(lengths), indices
+    indptr, entries = csr.select_rows(csr.offsets(lengths), np.argsort(order))
+    return indptr, indices[entries]
 
 
 @Kernel

@@ -49,6 +49,7 @@ class Machine:
 
     Attributes:
         costs: By block, the instructions that one state takes.
+        exits: By block, how many it has.
         sizes: By block, the bytes that one loaded state takes.
     """
 
@@ -67,10 +68,11 @@ class Machine:
             self._begins[block] = self.costs.sum()
             self.costs[block] = len(circuits[block].code)
             self._rows[block] = len(step.block.exits), len(step.guards), len(step.numbers)
+        self.exits = self._rows[:, 0].copy()
         self.sizes = self._rows @ (4, 1, 8)
         pairs = self._circuit.weights[self._circuit.code[:, OP] == ENTRY, :2]
         self._widest_matrix = int(pairs.max(initial=-1)) + 1
-        self._lister = Lister(space, {b: [*s.guards, *s.numbers] for b, s in steps.items()})
+        self.lister = Lister(space, {b: [*s.guards, *s.numbers] for b, s in steps.items()})
 
     def load(self, states: Indices, first: int, places: Indices, shared: bool = False) -> Tiles:
         """For states that are sorted by block, and have the places from `first` on. The last
@@ -82,7 +84,7 @@ class Machine:
         exits, guards, numbers = map(np.empty, offsets[-1], (np.uint32, np.int8, np.float64))
 
         def fill(part: slice) -> None:
-            values, successors, _ = tiling.listed(self._lister, part)
+            values, successors, _ = tiling.listed(self.lister, part)
             its_exits, its_guards, its_numbers = map(slice, offsets[part.start], offsets[part.stop])
             places.take(successors.ravel(), out=exits[its_exits], mode="wrap")
             if its_numbers.stop > its_numbers.start:
