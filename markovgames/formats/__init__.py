@@ -100,7 +100,7 @@ def read(
         names: Names that are nearly alike are different states ("exact") or one ("alike").
         percent: Whether 5 means 5%, where the rows' sums cannot tell.
         times: The form of a log's times: one for `strptime`, such as "%d/%m/%Y", or "number",
-            or "file" for the order of the rows.
+            or "file" or "reverse" for the order of the rows.
         ties: Which of a log's rows with one id and time came first: "top" or "bottom".
         by_row: The matrix is not to be transposed, whatever its sums or its corner suggest.
 
@@ -206,6 +206,7 @@ def write(
     ['craps.json']
     """
     from markovgames.chains.choices import BOTH
+    from markovgames.chains.doubts import TimesInDoubt
     from markovgames.chains.models import explore
 
     file = _path(path)
@@ -215,6 +216,9 @@ def write(
     writer = _module(WRITERS, name)
     require_free(file, overwrite)
     chain = explore(model)
+    chain.require_no_doubt()
+    if isinstance(chain.duration, TimesInDoubt):
+        raise MarkovGamesError(chain.duration.reason)
     if chain.formulas:
         raise MarkovGamesError(f"a data file holds only numbers, not {chain.formulas[0]}")
     if chain.choices and (chain.choices.player == BOTH).any():

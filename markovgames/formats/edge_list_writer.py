@@ -1,9 +1,7 @@
 """Writing an edge list, as CSV or TSV."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -76,33 +74,27 @@ def _lines(
     chain: Chain, names: list[str], columns: dict[str, list[spelling.Number]], writing: Writing
 ) -> Iterator[str]:
     delimiter = "\t" if writing.format == "tsv" else ","
-    cells = _quoted(names)
-    yield delimiter.join(["from", "to", *_quoted(list(map(text_cell, columns)))]) + "\n"
+    cells = list(map(quoted, names))
+    yield delimiter.join(["from", "to", *map(quoted, map(text_cell, columns))]) + "\n"
     texts = [spelling.texts(values, writing.decimals) for values in columns.values()]
     sources = map(cells.__getitem__, csr.row_of_each(chain.indptr).tolist())
     targets = map(cells.__getitem__, chain.indices.tolist())
     for row in zip(sources, targets, *texts):
         yield delimiter.join(row) + "\n"
     mentioned = np.diff(chain.indptr) > 0
-    if not _has_twins(chain, names):
+    if not slips(chain, names):
         mentioned[chain.indices] = True
     loop = ["0" if chain.continuous else "1", *["0"] * (len(texts) - 1)]
     for lone in np.flatnonzero(~mentioned).tolist():
         yield delimiter.join([cells[lone], cells[lone], *loop]) + "\n"
 
 
-def _has_twins(chain: Chain, names: list[str]) -> bool:
-    """Whether an ending would pass for a slip in another's name, unless it has a row."""
+def slips(chain: Chain, names: Sequence[str]) -> list[str]:
+    """The endings that would pass for a slip in another's name, unless they have a row."""
     moves = csr.row_of_each(chain.indptr), chain.indices
-    return bool(one_spelling(names, *moves, Options(names="alike"), counted=False))
+    return list(one_spelling(names, *moves, Options(names="alike"), counted=False))
 
 
-def _quoted(names: list[str]) -> list[str]:
+def quoted(name: str) -> str:
     """Quotes every name that some spreadsheet might split, or a reader trim or skip."""
-
-    def quoted(name: str) -> str:
-        stream = io.StringIO()
-        csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="").writerow([name])
-        return stream.getvalue()
-
-    return [name if re.fullmatch(r"-?[^\W_][\w.]*", name) else quoted(name) for name in names]
+    return name if re.fullmatch(r"-?[^\W_][\w.]*", name) else '"' + name.replace('"', '""') + '"'

@@ -23,6 +23,7 @@ from markovgames.tables.twins import as_one, folded
 Roles = dict[int, str]  # by column; one of `ROLES`, or "source", "target", "rate" or "flag"
 
 _SPAN = re.compile(r"[\d.,]+ ?[a-z]*|\d+(:\d\d)+")  # as in 30 min and 0:30
+_NOTE = re.compile("note|comment|remark|label|descr|name|colou?r", re.IGNORECASE)
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "", "falsch", "faux"}
 _AS = {
@@ -112,7 +113,7 @@ def _add_actions(
                 and roles[i] in ("ignore", "reward")
                 and not options.role(rows.headings[i])
             ):
-                _doubt_action(edges, rows.headings[i], cells, counted)
+                _doubt_action(edges, rows.headings[i], cells, counted, leading=i < rows.value)
         return
     codes, names = numbered_states(rows.others[column])
     usual = {folded(name): name for name in names[::-1]}
@@ -130,13 +131,18 @@ def _add_actions(
         edges.columns.pop(rows.headings[column], None)
 
 
-def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool) -> None:
-    """Doubts a column that splits a state's rows into groups, each like a table of its own."""
+def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool, leading: bool) -> None:
+    """Doubts a column that splits a state's rows into groups, each like a table of its own.
+
+    A column is `leading` if it stands before the weights, as labels do and rewards seldom do.
+    """
     is_text, weights = heading in edges.unusable, np.nan_to_num(edges.weights.floats)
     are_counts = counted and bool((weights == np.floor(weights)).all())
-    if are_counts and not is_text:
+    codes, names = numbered_states(cells)
+    counting = any({*names} == {*map(str, range(i, i + len(names)))} for i in (0, 1))
+    are_labels = is_text or (counting and not hint(heading))
+    if are_counts and not are_labels:
         return
-    codes, _ = numbered_states(cells)
     _, groups = np.unique(edges.sources.astype(np.int64) << 32 | codes, return_inverse=True)
     if groups.max() + 1 == np.count_nonzero(np.bincount(edges.sources)):
         return
@@ -149,9 +155,16 @@ def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool) -> None
             Reading("they are to be pooled", {"roles": {heading: "ignore"}}, natural=False),
         )
     pairs = edges.sources.astype(np.int64) << 32 | edges.targets
-    may_split = counted and is_text and groups.max() + 1 < len(groups)
-    if may_split and _distinct(groups << 32 | edges.targets) > _distinct(pairs):
-        raise which_role(heading, "action", "ignore")
+    repeats_pairs = _distinct(groups << 32 | edges.targets) > _distinct(pairs)
+    tells_targets = _distinct(edges.targets.astype(np.int64) << 32 | codes) == _distinct(
+        edges.targets
+    )
+    groups_rows = groups.max() + 1 < len(groups) and not tells_targets
+    may_split = repeats_pairs or (
+        (leading or (is_text and groups_rows)) and not _NOTE.search(heading)
+    )
+    if counted and are_labels and may_split and len(names) < len(codes):
+        raise which_role(heading, "action", "ignore" if is_text else "reward")
 
 
 def are_flags(cells: Row) -> bool:
@@ -177,7 +190,8 @@ def _with_endings(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) 
     matters = len(ended.states) > len(edges.states)
     for i in marked:
         other = "reward" if rows.headings[i] in edges.columns else "ignore"
-        if matters and roles[i] == "flag" and hint(rows.headings[i]) != "done":
+        exported = rows.sheet.may_be_export and other == "reward"
+        if matters and roles[i] == "flag" and (exported or hint(rows.headings[i]) != "done"):
             raise which_role(rows.headings[i], "done", other)
         roles[i] = "done" if matters else other
     return ended if matters else edges

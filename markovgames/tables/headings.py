@@ -24,7 +24,8 @@ _HINTS = {
     "duration": "time times duration durations dauer zeit durée temps delay wait waiting elapsed "
     "dwell dt latency sojourn t dur ms sec secs seconds min mins minute minutes "
     "hrs hour hours days weeks months years turns",
-    "reward": "reward rewards cost costs gain profit payoff points score price amount revenue",
+    "reward": "reward rewards cost costs gain profit payoff points score price amount revenue "
+    "coins gold money fee fees income loss damage",
 }
 _TIME_UNIT = re.compile(
     r"[(\[](in )?(m?s|sec(ond)?s?|min(ute)?s?|h|hrs?|hours?|d|days?|weeks?|months?|years?)[)\]]"

@@ -65,7 +65,7 @@ def from_log(table: Observations, log: Log, options: Options) -> tuple[Row, Indi
     ids = np.zeros(len(table.rows), csr.INDEX) if log.id is None else _ids(table, log.id, options)
     if not log.times and not options.columns:
         _require_no_unused_time(table, log, ids)
-    clocks = [times.settled(table, column, ids) for column in log.times if options.times != "file"]
+    clocks = [times.settled(table, column, ids, column == log.times[0]) for column in log.times]
     order = _in_order(table, ids, clocks, options)
     codes, states = numbered_states(table.column(log.state))
     roles = {log.id: "id", log.state: "state"}

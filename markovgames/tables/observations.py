@@ -159,18 +159,20 @@ def observations(sheet: Sheet, options: Options) -> Observations:
         raise Doubt(
             f"{sheet.place(numbers[0])} may be a header, as {sign}",
             Reading("it is one", {"skip": numbers[0] + 1}),
-            Reading("it was observed", {"layout": "none"}),
+            Reading("it was observed", {"layout": "none"}, natural=len(rows) > 1),
         )
     return Observations(sheet, options, (), numbers, rows)
 
 
 def _like_a_header(rows: list[Cells]) -> str:
     """The sign, if any, that a first row without known headings is no observation."""
-    if len(rows) < 3:
+    if len(rows) < 3 and (used_width(rows[0]) < 2 or any(map(is_number, rows[0]))):
         return ""
     if len(rows[0]) > 2 and rows[0] == tuple(map(str, range(max(map(len, rows))))):
         return "it counts 0, 1, 2, ..."
-    unique = set(_names(rows[:1])).isdisjoint(_names(islice(rows, 1, None)))
+    first = list(_names(rows[:1]))
+    unique = set(first).isdisjoint(_names(islice(rows, 1, None)))
+    unique &= len(rows) > 2 or len(set(first)) == len(first)
     return "nothing in it comes again" if unique and not any(map(_is_path, rows[0])) else ""
 
 

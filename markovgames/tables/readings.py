@@ -5,7 +5,7 @@ that lists the readings, each with the options that select it. `the_one_reading`
 again with each. So an option that a message names gives just the reading that was tried.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from markovgames.errors import LimitError, MarkovGamesError
@@ -19,6 +19,12 @@ class Reading(NamedTuple):
     settings: Mapping[str, object]  # the options that select it
     natural: bool = True  # if not, it is offered in a message but never taken unasked
 
+    @property
+    def roles(self) -> list[str]:
+        """Those that it gives to columns."""
+        given = self.settings.get("roles")
+        return list(given.values()) if isinstance(given, dict) else []
+
 
 class Doubt(MarkovGamesError):
     """The table leaves something open. The message says what, and the likeliest reading leads."""
@@ -30,6 +36,8 @@ class Doubt(MarkovGamesError):
 
 class AmbiguityError(MarkovGamesError):
     """Several readings fit, and give different models."""
+
+    readings: Sequence[Reading] = ()
 
 
 def give_options(settings: Mapping[str, object]) -> str:
@@ -79,7 +87,10 @@ def the_one_reading(
         (_, trial, first), *others = fits
         models = [model for *_, model in fits if not isinstance(model, AmbiguityError)]
         if others and not (len(models) == len(fits) and all(same(models[0], m) for m in models)):
-            raise AmbiguityError(f"{doubt}; {choices([reading for reading, *_ in fits])}")
+            readings = [reading for reading, *_ in fits]
+            ambiguity = AmbiguityError(f"{doubt}; {choices(readings)}")
+            ambiguity.readings = readings
+            raise ambiguity
         if isinstance(first, AmbiguityError):
             raise first
         options.remarks += trial.remarks

@@ -36,6 +36,7 @@ ZEROS = frozenset({"", "0", "0.0", "0.00", "0.000", "0.000000000000000000e+00"})
 ARROW = re.compile(r"\s*(?:-+>|=>|→|>)\s*")  # between the states of a path
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_EXPORTED = re.compile(r"from([,\t])to\1(probability|rate)(\1|\n)")
 _SPACES = "".join(filter(str.isspace, map(chr, range(128))))
 _COMMENT_START = re.compile(r"\n(?:[#=|_+:]|//|-[-:])")
 _RULE = re.compile(r"[-=:+|_ ]*(---|===|:-|-:)[-=:+|_ ]*")
@@ -76,6 +77,7 @@ class Sheet:
 
     notation: Notation
     gaps = True  # whether a cell can be left empty
+    may_be_export = False  # whether it begins as the tables do that `write` makes
     percent_columns: Collection[int] = ()  # those that show 0.5 as 50%
 
     def rows(self) -> Iterator[Row]:
@@ -179,6 +181,7 @@ class Listed(Sheet):
 class Delimited(Sheet):
     def __init__(self, text: str, options: Options) -> None:
         delimiter = options.delimiter
+        self.may_be_export = bool(_EXPORTED.match(text))
         if declared := _DECLARED.match(text):
             delimiter, text = delimiter or declared[1].strip('"\n'), text[declared.end() - 1 :]
         text = _unbracketed(text)

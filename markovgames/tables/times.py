@@ -11,6 +11,7 @@ import numpy as np
 from markovgames.arrays import Array, Indices, objects
 from markovgames.errors import MarkovGamesError, show
 from markovgames.tables.cells import is_number
+from markovgames.tables.headings import words_of
 from markovgames.tables.names import numbered_names
 from markovgames.tables.observations import Observations
 from markovgames.tables.options import option
@@ -39,25 +40,65 @@ _YEARLESS = ("%m/%d", "%d/%m", "%d.%m.", "%d.%m")
 _PACKED = {6: ("%m%Y",), 8: ("%d%m%Y", "%m%d%Y")}  # by the number of digits
 _PERIOD = re.compile(r"(?:(\d{4})(?=\D))?([^\d.,]\D*)(\d{1,9})(?:\D(\d{4}))?")  # 2024Q1, wave 2
 _TWO_PARTS = re.compile(r"(\d{1,9})[.,/](\d{1,9})")
-_MEANINGS = {"number": "they are numbers", "file": "the rows are in order of time"}
+_CYCLES = {"w": 53, "wk": 53, "kw": 53, "week": 53, "q": 4, "quarter": 4, "m": 12, "month": 12}
+_CYCLES |= {"d": 31, "day": 31, "h": 24, "hour": 24}
+_MEANINGS = {"number": "they are numbers", "period": "they are numbered periods"}
+_OLDEST_FIRST = Reading("the rows are in order of time", {"times": "file"})
+_NEWEST_FIRST = Reading("the newest row comes first", {"times": "reverse"})
 _EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)  # no zone means UTC
 
 
-def settled(table: Observations, column: int, ids: Indices) -> Array:
-    """Numbers in the order of the rows' times."""
+def settled(table: Observations, column: int, ids: Indices, coarsest: bool) -> Array:
+    """Numbers in the order of the rows' times. Only the `coarsest` can start again unseen."""
     given = table.options.times
+    if given in ("file", "reverse"):
+        return np.arange(len(ids)) * (1 if given == "file" else -1)
     if given and (ranks := _ranks(table, column, given)) is not None:
         return ranks
     found = readings(table, column, ids)
     place, example = table.place(0, column), show(table.column(column)[0], 40)
     if given and len(found) > 1:
         raise MarkovGamesError(f"{place}: the time {example} is not written as {show(given)}")
-    if len(found) > 1:
-        raise Doubt(
-            f"{place}: times such as {example} can be put in several orders",
-            *(Reading(_MEANINGS.get(e, f"they are written {e}"), {"times": e}) for e in found),
-        )
+    orders = [Reading(_MEANINGS.get(e, f"they are written {e}"), {"times": e}) for e in found]
+    sign = "can be put in several orders"
+    in_order = any(runs_forwards(each, ids) for each in found.values())
+    if coarsest and not in_order and any(_may_wrap(table, column, ids, form) for form in found):
+        sign = "may start again, with a new day or year that no column gives"
+        orders.append(_OLDEST_FIRST)
+        orders += [_NEWEST_FIRST] * (not any(runs_forwards(-each, ids) for each in found.values()))
+    if len(orders) > 1:
+        raise Doubt(f"{place}: times such as {example} {sign}", *orders)
     return found.popitem()[1]
+
+
+def _may_wrap(table: Observations, column: int, ids: Indices, form: str) -> bool:
+    """Whether times that are out of order may have passed midnight or the end of a year."""
+    if form in _YEARLESS:
+        return True
+    if (phases := _phases(table, column, form)) is None:
+        return False
+    steps = _steps(phases, ids)
+    down, up = -steps[steps < 0], steps[steps > 0]
+    if down.min() >= 0.5 or np.diff(np.unique(phases)).max() > 0.5:
+        return True
+    # Hours that are far apart, and in no order, may as well be those of several days.
+    return bool(len(up) and (up.min() >= 0.5 or ("%M" in form and np.ptp(phases) > 1 / 6)))
+
+
+def _phases(table: Observations, column: int, form: str) -> Array | None:
+    """Each time as a share of its cycle, if it is a time of day, or a week or such of no year."""
+    codes, cells = numbered_names(table.column(column))
+    if f" {form}" in _CLOCKS:
+        return np.array([_seconds(form, cell) for cell in cells])[codes] / 86_400
+    if form == "period" and not any(_parts(_PERIOD, cells[0])[::3]):
+        words = words_of(_parts(_PERIOD, cells[0])[1])
+        values = np.array([int(_parts(_PERIOD, cell)[2]) for cell in cells])[codes]
+    elif form == "number":
+        words, values = words_of(table.heading(column)), table.values(column)
+    else:
+        return None
+    cycle = next((_CYCLES[word] for word in words if word in _CYCLES), 0)
+    return values / cycle if cycle and 0.75 * cycle <= values.max() <= cycle else None
 
 
 def readings(table: Observations, column: int, ids: Indices) -> dict[str, Array]:
@@ -65,10 +106,8 @@ def readings(table: Observations, column: int, ids: Indices) -> dict[str, Array]
     cells = table.column(column)
     found: dict[str, Array] = {}
     natural, odd = _forms(cells)
-    yearless = False
     for form in (*natural, *odd):
         ranks = _ranks(table, column, form)
-        yearless |= ranks is not None and form in _YEARLESS
         if ranks is None or any(np.array_equal(ranks, each) for each in found.values()):
             continue
         in_order = any(runs_forwards(each, ids) for each in found.values())
@@ -82,14 +121,17 @@ def readings(table: Observations, column: int, ids: Indices) -> dict[str, Array]
             "date, or is written unlike the others; write dates as 2024-01-31, give their form as "
             f"{option('times', '%d %B %Y')} or, if the rows are in order, {option('times', 'file')}"
         )
-    if yearless and not any(runs_forwards(e, ids) for e in found.values()):
-        found["file"] = np.arange(len(cells))  # the year may have turned
     return found
 
 
 def runs_forwards(ranks: Array, ids: Indices) -> bool:
+    return not (_steps(ranks, ids) < 0).any()
+
+
+def _steps(times: Array, ids: Indices) -> Array:
+    """From each row to the next that has its id."""
     order = np.argsort(ids, kind="stable")
-    return not ((np.diff(ids[order]) == 0) & (np.diff(ranks[order]) < 0)).any()
+    return np.diff(times[order])[np.diff(ids[order]) == 0]
 
 
 def _forms(cells: list[str]) -> tuple[list[str], list[str]]:

@@ -67,11 +67,17 @@ def test_prism_rewards_are_found_by_name_and_number(read):
     assert (reward(chain, "fuel"), reward(chain, "2")) == (5 + F(2, 10) - 3, F(7, 2))
 
 
-def test_storm_rewards_add_up_unless_they_repeat_each_other(read):
+def test_storm_rewards_add_up_unless_they_count_the_same_moves(read):
     chain = read(STORM | {"state.rew": "1 1\n", "trans.rew": "0 3 4\n", "none.state.rew": ""})
     assert [reward(chain, name) for name in ("reward", "reward.state", "none")] == [4, 2, 0]
-    with pytest.warns(UserWarning, match="count once"):
-        assert reward(read({"trans.rew": "1 0 1\n1 1 1\n1 2 1\n"}), "reward") == 2
+    assert reward(read({"trans.rew": "1 0 1\n1 1 1\n1 2 1\n"}), "reward") == 4
+    flips = {"flips.state.rew": "1 1\n", "flips.trans.rew": "1 0 1\n1 1 1\n1 2 1\n"}
+    assert (
+        reward(read({name: text.replace(" 1\n", " 3\n") for name, text in flips.items()}), "flips")
+        == 12
+    )
+    with pytest.warns(UserWarning, match="count the same moves"):
+        assert reward(read(flips), "flips") == 2
 
 
 @pytest.mark.parametrize("head", ["3 4 7\n", "mdp\n"])

@@ -62,6 +62,14 @@ def test_json_as_others_write_it(read, data):
     assert time(read(json.dumps(data).encode("utf-16"), "misnamed.txt"), "a") == 6
 
 
+def test_an_unlisted_node_may_be_a_listed_one(read):
+    nodes = [{"id": "a"}, {"id": "Finish", "prize": 0}, {"id": "out"}]
+    edges = [{"source": u, "target": v, "p": 1} for u, v in [("a", "Finsh!"), ("Finish", "out")]]
+    with pytest.raises(mg.MarkovGamesError, match="'Finsh!' and 'Finish'.*--names"):
+        read({"nodes": nodes, "edges": edges})
+    assert time(read({"nodes": nodes, "edges": edges}, names="alike"), "a") == 2
+
+
 def test_an_unlisted_node_is_remarked_on(read):
     with pytest.warns(UserWarning, match="'b' is not among the nodes"):
         assert time(read({"nodes": ["a"], "edges": EDGES}), "a") == 6

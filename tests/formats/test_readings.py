@@ -51,6 +51,12 @@ def log(*times):
             "new",
             3,
         ),
+        (log("9:05", "9:30", "10:00", "10:20"), LOG, "new", 3),
+        (log("W3", "W9", "W10", "W12"), LOG, "new", 3),
+        ("id,state,time\n1,gone,17:00\n1,late,12:00\n1,new,8:00\n", LOG, "new", 2),
+        ("a,a,b\n", LOG, "a", 2),
+        ("from,to,count,gems\na,a,2,0\na,b,1,1\na,c,1,1\n", {}, "a", 2),
+        ("from,to,note,count\na,a,x,2\na,b,y,1\na,c,y,1\n", {}, "a", 2),
         ("u1,a,b\nu2,b,c\n", LOG, "a", 2),
         ("percent_heading_leak_matrix.csv", LEAK, "seedling", F(25, 4)),
         ("from,to,%\ns,s,60\ns,t,30\nt,t,80\n", LEAK, "s", F(25, 4)),
@@ -89,11 +95,18 @@ DOUBTS = [
     ("log_month_dot_year.csv", LOG, "new", {1, 3}),
     ("log_year_dot_month.csv", LOG, "new", {1, 3}),
     ("id,state,week\n1,new,1.9\n1,late,1.10\n1,gone,1.11\n", LOG, "new", {0, 2}),
-    ("id,state,day\n1,new,12/20\n1,late,12/27\n1,gone,1/3\n", LOG, "new", {1, 2}),
+    ("id,state,day\n1,new,12/20\n1,late,12/27\n1,gone,1/3\n", LOG, "new", {0, 1, 2}),
     ("id,state,day\n1,new,31122023\n1,gone,01012024\n", LOG, "new", {0, 1}),
     (log("28.10", "03.11", "30.11", "01.12"), LOG, "new", {1, 2, 3}),
     (log("2024.8", "2024.9", "2024.30", "2024.52"), LOG, "new", {1, 3}),
     ("id,state,day\n1,new,28.12\n1,gone,03.01\n", LOG, "new", {0, 1}),
+    ("id,state,time\n1,new,23:50\n1,gone,00:10\n", LOG, "new", {0, 1}),
+    ("id,state,time\n1,gone,00:20\n1,late,00:10\n1,new,23:50\n", LOG, "new", {0, 2}),
+    ("id,state,time\n1,new,9:00\n1,late,15:00\n1,gone,10:00\n", LOG, "late", {0, 1}),
+    ("id,state,week\n1,new,W51\n1,late,W52\n1,gone,W1\n", LOG, "new", {0, 1, 2}),
+    ("id,state,period\n1,new,Q3\n1,late,Q4\n1,gone,Q1\n", LOG, "new", {0, 1, 2}),
+    ("id,state,month\n1,new,11\n1,late,12\n1,gone,1\n", LOG, "new", {0, 1, 2}),
+    ("wer,wo\na,b\n", LOG, "wer", {None, 1}),
     ("log_newest_first.csv", LOG, "new", {F(5, 2), 3}),
     ("id,state,day\n1,b,2\n1,a,2\n2,b,1\n2,a,1\n", LOG, "a", {0, 1}),
     ("id,state,moment\n1,b,2\n1,a,1\n", LOG, "a", {0, 1}),
@@ -121,6 +134,7 @@ DOUBTS = [
     ("time_column_other_name.csv", {}, "wash", {F(5, 2), F(375, 4)}),
     ("from,to,p,walk (min)\na,b,1,7\n", {}, "a", {1, 7}),
     ("from,to,p,stop\na,b,1,FALSE\nb,a,1,TRUE\n", {}, "a", {INF, 2}),
+    ("from,to,probability,done\na,b,1,0\nb,a,1,1\n", {}, "a", {INF, 2}),
     ("totals_column_n.csv", COUNTS, "trial", {F(128, 77), 8}),
     (",A,B,Cases\nA,3,1,9\nB,1,1,7\n", COUNTS, "A", {INF, F(113, 79)}),
     ("from,to,count\nA,A,5\nA,B,5\nA,All,10\n", {}, "A", {F(4, 3), 2}),
@@ -143,7 +157,7 @@ def test_several_readings_are_refused_with_the_option_for_each(
     read, table, options, start, expected
 ):
     with pytest.raises(mg.MarkovGamesError) as refusal:
-        read(content(table), **options)
+        time(read(content(table), **options), start)
     chains = [read(content(table), **options | each) for each in named_options(str(refusal.value))]
     assert {None if each.find(start) is None else time(each, start) for each in chains} == expected
 
@@ -195,6 +209,9 @@ def test_a_column_of_actions_under_any_heading(read, heading):
         ("from,to,p,time\na,b,1,30 min\n", {}, "write plain numbers.*--role time=ignore"),
         ("from,to,share\na,a,05-Jun\na,b,01-Jun\n", {}, "line 2, column 3.*is a date"),
         ("user,page,time\n", LOG, "a header, but no rows"),
+        ("kunde,seite,zeit\n", LOG, "may be a header.*--layout none"),
+        ("from,to,plan,count\na,b,1,4\na,b,2,1\na,a,2,3\n", {}, "plan=action.*plan=reward"),
+        ("from,to,plan,count\na,b,walk,4\na,c,bus,1\na,a,bus,3\n", {}, "plan=action.*=ignore"),
         ("Visits\nid,status,date\n", LOG, "a header, but no rows"),
         ("time_column.csv", {"roles": {"time": "duration", "tmie": "reward"}}, "unknown column"),
         ("time_column.csv", {"roles": {"time": "clock"}}, "unknown role"),

@@ -21,6 +21,7 @@ from markovgames.chains.matrices.transitions import (
     dimensions,
     named_rewards,
     require_finite,
+    require_nothing_on_endings,
     sole_matrix,
 )
 from markovgames.chains.validation import edge_sources, stuck
@@ -144,19 +145,11 @@ def _reward(
         own = [np.flatnonzero(edge_actions == number) for number in range(len(actions))]
         pieces = (by_edge(part).take(edges) for part, edges in zip(parts, own))
         column = exact.joined(*pieces).take(np.argsort(np.concatenate(own), kind="stable"))
-    if of_states and np.ptp(np.nan_to_num(of_states, posinf=0, neginf=0)) > 0:
-        _require_nothing_on_endings(chain, np.array(of_states), what)
-    return column
-
-
-def _require_nothing_on_endings(chain: BaseChain, by_action: Reals, what: str) -> None:
-    """A reward is paid on a move, so one that stands on a state without moves would be lost."""
-    stands = (np.isfinite(by_action) & (by_action != 0)).all(axis=0)
-    for state in np.flatnonzero(stands & (np.diff(chain.state_indptr) == 0))[:1].tolist():
-        raise MarkovGamesError(
-            f"state {show(chain.states[state])} has no move, so its {what} would never be paid; "
-            "make that 0 or, to pay it once, let the state move to one more state, an ending"
+    if of_states:
+        require_nothing_on_endings(
+            chain, np.array(of_states), np.diff(chain.state_indptr) == 0, what
         )
+    return column
 
 
 def _without_forbidden(chain: AnyChain, row_actions: Indices) -> tuple[AnyChain, Indices]:

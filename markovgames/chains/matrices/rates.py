@@ -29,6 +29,8 @@ def without_diagonal(chain: AnyChain, meaning: Meaning) -> AnyChain:
         np.bincount(rows, np.where(e, values, 0), len(chain)) for e in (loops, ~loops)
     )
     wrong = (diagonal != 0) & (abs(diagonal + others) > meaning.tolerance * others)
+    if not meaning.matrix:  # exports list a state that has no moves as a loop of 1
+        wrong &= (diagonal != 1) | (others != 0)
     for row in map(int, np.flatnonzero(wrong)):
         span = slice(*chain.indptr[row : row + 2])
         if _is_rounded(float(diagonal[row]), values[span][~loops[span]].tolist()):

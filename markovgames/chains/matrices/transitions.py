@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from markovgames.arrays import Array, Indices, csr, objects
+from markovgames.arrays import Array, Indices, Mask, Reals, csr, objects
 from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices.alignment import Alignment, aligned
 from markovgames.chains.matrices.arrays import as_matrix
@@ -110,10 +110,28 @@ def with_values(
         require_non_negative(chain, changes["duration"], "duration")
     for name, given in named_rewards(rewards).items():
         column, by_state = _column(chain, found, given, f"reward {show(name)}", 0)
+        if by_state and not chain.continuous:  # there it is earned only while time runs
+            own = column.floats[None, : len(found.states)]
+            require_nothing_on_endings(
+                chain, own, chain.terminal[: own.size], f"reward {show(name)}"
+            )
         changes.setdefault("state_rewards" if by_state else "rewards", {})[name] = column
     if chain.continuous and "state_rewards" in changes:
         return in_continuous_time(replace(chain, duration=None, **changes))
     return replace(chain, **changes) if changes else chain
+
+
+def require_nothing_on_endings(
+    chain: BaseChain, by_action: Reals, endings: Mask, what: str
+) -> None:
+    """A reward is paid on a move, so an ending's would be lost, unless all states have the same."""
+    amounts = np.nan_to_num(by_action, posinf=0, neginf=0)
+    lost = endings & (amounts != 0).all(axis=0) & (np.ptp(amounts) > 0)
+    for state in np.flatnonzero(lost)[:1].tolist():
+        raise MarkovGamesError(
+            f"state {show(chain.states[state])} ends the game, so its {what} would never be paid; "
+            "make that 0 and, to pay it once, put it on the moves that lead there"
+        )
 
 
 def named_rewards(rewards: object) -> Mapping[str, object]:

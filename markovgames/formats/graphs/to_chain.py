@@ -1,5 +1,7 @@
 """From the nodes and edges of a JSON or GraphML file to a checked chain."""
 
+import difflib
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,8 +25,9 @@ from markovgames.tables.edge_list import called_rates
 from markovgames.tables.headings import meaning, only
 from markovgames.tables.matrix import numbered
 from markovgames.tables.options import Options, option
-from markovgames.tables.twins import one_spelling
+from markovgames.tables.twins import as_one, folded, one_spelling
 
+_MOST_PAIRS = 100_000  # of names that are compared; a larger graph was not typed by hand
 _OPTIONAL = NODE_KEYS | {"duration"}
 
 
@@ -89,7 +92,20 @@ def _spelt_alike(document: Document, options: Options) -> Document:
         return document
     counted = not any("probability" in data for *_, data in document.edges)
     twins = one_spelling(names, codes[::2], codes[1::2], options, counted)
-    return document.renamed({name: usual for name, usual in twins.items() if name not in listed})
+    twins = {name: usual for name, usual in twins.items() if name not in listed}
+    # A listed node that no edge enters, or that none leaves, may be the one that was meant.
+    sources, targets = ({edge[end] for edge in document.edges} for end in (0, 1))
+    loose = {folded(node): node for node in listed - (sources & targets) if isinstance(node, str)}
+    strays = [
+        name for name in names if name not in listed and (name in sources) != (name in targets)
+    ]
+    near = {
+        name: loose[match]
+        for name in (strays if len(strays) * len(loose) <= _MOST_PAIRS else ())
+        for match in difflib.get_close_matches(folded(name), sorted(loose), 1, 0.75)
+        if isinstance(name, str) and re.findall(r"\d+", match) == re.findall(r"\d+", name)
+    }
+    return document.renamed(near | twins if as_one(near, options) else twins)
 
 
 def _with_composed_accents(document: Document) -> Document:

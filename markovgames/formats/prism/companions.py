@@ -227,17 +227,19 @@ def _spread(lines: Lines, given: Indices, wanted: Indices) -> Numbers:
 def _tell_apart(
     chain: Chain, on_states: Rewards, on_edges: Rewards, options: Options, continuous: bool
 ) -> None:
-    """Storm's two files of one name add up, unless they say the same thing in two ways."""
+    """Storm's two files of one name add up, but its examples count a named move both ways."""
     sources = edge_sources(chain)
     moving = ~np.isin(sources, stuck(chain, ~chain.terminal))
     for name in sorted(on_states.keys() & on_edges.keys()):
         states, edges = on_states[name], on_edges[name]
         on_states[f"{name}.state"], on_edges[f"{name}.trans"] = states, edges
         same = (states.floats[sources] == edges.floats)[moving].all()
-        if same and edges.floats.any() and not continuous:
+        counts = name != "reward" and edges.floats.any() and np.isin(edges.floats, (0, 1)).all()
+        if same and counts and not continuous:
             del on_states[name]
             options.remarks.append(
-                f"the state and transition rewards {show(name)} are equal, so they count once; "
+                f"the state and transition rewards {show(name)} count the same moves, so only "
+                "one is used; "
                 f"{show(name + '.state')} and {show(name + '.trans')} name each"
             )
 

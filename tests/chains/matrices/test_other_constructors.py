@@ -107,6 +107,14 @@ def test_a_matrix_without_labels_takes_those_of_another_action():
     assert mg.optimal_play(chain, "a", minimize="time", exact=True).value == 2
 
 
+@pytest.mark.parametrize("prize", [[-1, 20], {1: 20}])
+def test_a_reward_on_a_matrix_s_ending_is_not_dropped(prize):
+    with pytest.raises(mg.MarkovGamesError, match="state 1 ends the game.*moves that lead there"):
+        Chain.from_matrix([[0.5, 0.5], [0, 1]], rewards={"reward": prize})
+    chain = Chain.from_matrix([[0.5, 0.5], [0, 1]], rewards={"reward": [[-1, 19], [0, 0]]})
+    assert mg.expected_reward(chain, 0, exact=True).value == 18
+
+
 def test_a_state_that_pays_for_staying_is_no_ending():
     with pytest.warns(UserWarning, match="state 2 is never left but pays 'cost'"):
         chain = Chain.from_actions([WALK, BUS], rewards={"cost": np.ones((3, 2))})
@@ -204,7 +212,7 @@ def test_an_infinite_reward_forbids_an_action(name, forbidden, goal):
 @pytest.mark.parametrize("prize", [[-1, 20], {1: 20}, [[-1, -2], [20, 20]]])
 def test_a_reward_on_an_ending_is_not_dropped(prize):
     actions = {"dash": [[0, 1], [0, 0]], "rope": [[0.5, 0.5], [0, 0]]}
-    with pytest.raises(mg.MarkovGamesError, match="state 1 has no move.*one more state"):
+    with pytest.raises(mg.MarkovGamesError, match="state 1 ends the game.*never be paid"):
         Chain.from_actions(actions, rewards={"gain": prize})
     each_move = Chain.from_actions(actions, rewards={"gain": [1, 1]})
     assert mg.optimal_play(each_move, 0, maximize="gain", exact=True).value == 2
