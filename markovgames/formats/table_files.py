@@ -26,7 +26,7 @@ from markovgames.tables.sheet import Delimited, Sheet
 def read(source: Source, options: Options) -> Chain:
     if not source.is_archive:
         sheet = Delimited(source.text, options)
-        if sheet.may_be_export and not options.sequences:
+        if sheet.may_be_export and not (options.sequences or options.normalize or options.leak):
             return _as_exported(source, sheet, options)
         return from_sheet(sheet, options)
     from markovgames.formats.workbook import open_sheet
@@ -49,9 +49,11 @@ def _as_exported(source: Source, sheet: Sheet, options: Options) -> Chain:
         written = [each.settings for each in error.readings if _is_as_written(each)]
         if not written:
             raise
-        reason, readings = f"{printable(str(source.path))}: {error}", error.readings
+        doubtful = error
     trial = options.changed(written[0])
     chain = _as_exported(source, sheet, trial)
+    if chain.choices or chain.unusable:  # no export has those
+        raise doubtful
     options.account |= trial.account
     headings = list(trial.roles.keys() - options.roles.keys())
     endings = [] if headings else slips(chain, chain.states)
@@ -59,8 +61,9 @@ def _as_exported(source: Source, sheet: Sheet, options: Options) -> Chain:
     # Only `write` quotes a name for a space or a dash in it, and leaves `from` and `to` bare.
     if names and all(quoted(e) != e and "," not in e and quoted(e) in source.text for e in names):
         return chain
-    options.account["in doubt"] = reason
-    if any("duration" in each.roles for each in readings):
+    options.account["in doubt"] = str(doubtful)
+    reason = f"{printable(str(source.path))}: {doubtful}"
+    if any("duration" in each.roles for each in doubtful.readings):
         return replace(chain, duration=TimesInDoubt(reason))
     doubt = MovesInDoubt(reason, tuple(map(chain.index, endings)))
     return replace(chain, doubts=(doubt, *chain.doubts))

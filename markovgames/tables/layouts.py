@@ -96,6 +96,9 @@ class Outline:
         headings = self.heads if self.named else [self.corner, *self.heads]
         if is_corner(self.corner) or not (self.heads and _are_labels(headings, whole=True)):
             return None
+        first = [line.number - self.top.number for line in self.body[:2]]
+        if self.named and first == [2, 3]:  # as `Year,2024` above a gap, it may be a title
+            return False
         # Empty cells beside or below the square may be the zeros of a larger one.
         padded = all(len(line.cells) > self.top.width for line in (self.top, *self.body))
         gaps = len(block.lines) > len(self.body)

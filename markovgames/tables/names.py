@@ -86,19 +86,9 @@ def _by_first_appearance(keys: Array) -> tuple[Indices, Indices]:
     return codes, np.flatnonzero(is_first)
 
 
-def numbered_names(cells: list[str]) -> tuple[Indices, list[str]]:
-    """`numbered`, by the faster way for this many cells."""
-    if len(cells) < 4096:
-        return numbered(cells)
-    column = NameColumn()
-    for start in range(0, len(cells), 4096):
-        column.extend(cells[start : start + 4096])
-    return column.finish()
-
-
 def numbered_states(cells: list[str]) -> tuple[Indices, list[str]]:
     """The number of the state that each cell names, and the states in order of appearance."""
-    codes, distinct = numbered_names(cells)
+    codes, distinct = numbered(cells)
     numbers, states = distinct_states(distinct)
     return numbers[codes], states
 

@@ -12,7 +12,7 @@ from markovgames.arrays import Array, Indices, objects
 from markovgames.errors import MarkovGamesError, show
 from markovgames.tables.cells import is_number
 from markovgames.tables.headings import words_of
-from markovgames.tables.names import numbered_names
+from markovgames.tables.matrix import numbered
 from markovgames.tables.observations import Observations
 from markovgames.tables.options import option
 from markovgames.tables.readings import Doubt, Reading
@@ -87,7 +87,7 @@ def _may_wrap(table: Observations, column: int, ids: Indices, form: str) -> bool
 
 def _phases(table: Observations, column: int, form: str) -> Array | None:
     """Each time as a share of its cycle, if it is a time of day, or a week or such of no year."""
-    codes, cells = numbered_names(table.column(column))
+    codes, cells = numbered(table.column(column))
     if f" {form}" in _CLOCKS:
         return np.array([_seconds(form, cell) for cell in cells])[codes] / 86_400
     if form == "period" and not any(_parts(_PERIOD, cells[0])[::3]):
@@ -172,7 +172,7 @@ def _ranks(table: Observations, column: int, form: str) -> Array | None:
         long = longest > 18  # such numbers are too long for floats too
         values = objects(list(map(int, cells))) if long else np.array(cells, np.int64)
         return np.unique(values, return_inverse=True)[1]
-    codes, distinct = numbered_names(cells)
+    codes, distinct = numbered(cells)
     if form == "number":
         numeric = all(_fits(form, cell) for cell in distinct)
         return np.unique(table.values(column), return_inverse=True)[1] if numeric else None

@@ -212,6 +212,7 @@ def test_a_column_of_actions_under_any_heading(read, heading):
         ("kunde,seite,zeit\n", LOG, "may be a header.*--layout none"),
         ("from,to,plan,count\na,b,1,4\na,b,2,1\na,a,2,3\n", {}, "plan=action.*plan=reward"),
         ("from,to,plan,count\na,b,walk,4\na,c,bus,1\na,a,bus,3\n", {}, "plan=action.*=ignore"),
+        ("Year,2024\n\n4,4\n9,3\n", COUNTS, "--layout both.*--layout columns"),
         ("Visits\nid,status,date\n", LOG, "a header, but no rows"),
         ("time_column.csv", {"roles": {"time": "duration", "tmie": "reward"}}, "unknown column"),
         ("time_column.csv", {"roles": {"time": "clock"}}, "unknown role"),
