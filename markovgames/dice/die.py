@@ -166,11 +166,16 @@ class Die(Distribution):
                 game's `step` it may also give a `Move`, a `Choice`, or a dict or list of outcomes.
 
         Raises:
-            MarkovGamesError: If a new outcome is not hashable.
+            MarkovGamesError: If a new outcome is not hashable, or the die is one of steps already.
 
         >>> d(6).map(lambda roll: min(roll, 2))
         Die({1: 1, 2: 5})
         """
+        if Branch in map(type, self._weights):
+            raise MarkovGamesError(
+                "a die is mapped to moves, choices or subgames and then mapped again, which would "
+                "lose them; do both in one function"
+            )
         weights: Weights = {}
         faces = iter(self._weights.items())
         for outcome, weight in faces:

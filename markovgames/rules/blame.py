@@ -45,6 +45,7 @@ def users_frame(error: BaseException) -> traceback.FrameSummary | None:
         if _OURS not in Path(frame.filename).resolve().parents
         and not frame.filename.startswith("<frozen")
         and frame.name != "__exit__"
+        and (frame.filename, frame.name) != ("<string>", "__init__")  # of a dataclass
     ]
     own = [frame for frame in frames if not frame.filename.startswith(library_folders())]
     return own[-1] if own else frames[0] if frames else None

@@ -1,13 +1,14 @@
 """The subgame of `Die.keep_and_reroll`."""
 
 import functools
+import math
+from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations
 
 from markovgames.dice import Die, pools
 from markovgames.dice.branches import Outcome
 from markovgames.dice.die import subgame_of_rerolls
-from markovgames.errors import MarkovGamesError, show
+from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.rules.game import Game
 from markovgames.rules.states import State
 from markovgames.rules.steps import Choice
@@ -29,6 +30,12 @@ class KeepAndReroll(Game):
     rolls: int
 
     def __post_init__(self) -> None:
+        ways = math.comb(2 * len(self.faces) + self.count - 1, self.count)
+        if self.rolls > 1 and ways > pools.MAX_OUTCOMES:
+            raise LimitError(
+                f"there are more than {pools.MAX_OUTCOMES:,} ways to keep some of these dice and "
+                "roll the rest; use fewer dice, or give faces that count alike one name"
+            )
         positions = [(dice, left) for dice in self._endings for left in range(1, self.rolls)]
         for position in (self.start, *positions) if self.count == 2 else ():
             if position in self._endings:
@@ -53,8 +60,7 @@ class KeepAndReroll(Game):
                 f"{show(state)} is not {self.count} dice, in order as pool gives them, "
                 f"with 1 to {self.rolls - 1} rerolls left"
             )
-        keeps = (kept for size in range(self.count, -1, -1) for kept in combinations(dice, size))
-        return Choice(0, {kept: self._roll(kept, left - 1) for kept in keeps})
+        return Choice(0, {kept: self._roll(kept, left - 1) for kept in _keeps(dice)})
 
     def _roll(self, kept: Dice, left: int) -> Die:
         """The die of the next state, when all but the kept dice are rolled."""
@@ -79,6 +85,14 @@ class KeepAndReroll(Game):
     @functools.cached_property
     def _known_rolls(self) -> dict[tuple[Dice, int], Die]:
         return {}
+
+
+def _keeps(dice: Dice) -> list[Dice]:
+    """Each different part of the dice, the largest first."""
+    keeps: list[Dice] = [()]
+    for face, count in Counter(dice).items():
+        keeps = [kept + (face,) * more for kept in keeps for more in range(count, -1, -1)]
+    return sorted(keeps, key=len, reverse=True)
 
 
 @subgame_of_rerolls.register

@@ -71,6 +71,7 @@ class StepWatch:
     """Refuses a step that goes on without end, as an endless subgame does."""
 
     due = 8  # the number of positions at which to check next
+    moves_due = 2**17  # and of moves, at which to look at the memory
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -94,8 +95,10 @@ class StepWatch:
             )
         self._growth.check([latest])
         self.due = positions + min(positions // 8 + 1, 4096)
-        if positions > 2**15:
-            self._memory.check()
+
+    def check_memory(self, moves: int) -> None:
+        self._memory.check()
+        self.moves_due = moves + StepWatch.moves_due
 
 
 def endless_growth(state: State) -> LimitError:

@@ -133,6 +133,8 @@ class Batch:
             self._has_subgame |= type(step) is InSubgame
             if node - first >= watch.due and (self._has_subgame or node - first > LARGE_STEP):
                 watch.check(node - first, rest.state)
+            if len(self.targets) > watch.moves_due:
+                watch.check_memory(len(self.targets))
             try:
                 level = read_level(rest.state, step, self._seats)
             except Exception as error:

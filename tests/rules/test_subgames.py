@@ -196,3 +196,15 @@ def test_check_takes_subgames_and_simultaneous_steps(monkeypatch):
     assert statuses(turns(40)) == ["ok"] * 3 + ["skipped"]
     with pytest.raises(CheckError, match=r"After\(39, .* sum to 0.5"):
         check_game(turns({40: 0.5}))
+
+
+def test_too_many_dice_to_keep_are_refused():
+    with pytest.raises(mg.LimitError, match="ways to keep"):
+        mg.d(20).keep_and_reroll(6)
+    assert len(mg.d(2).keep_and_reroll(40).game.step(((1,) * 40, 1)).actions) == 41
+
+
+def test_a_die_of_steps_cannot_be_mapped_again():
+    paying = mg.d(2).map(lambda roll: mg.Move(roll, gold=1))
+    with pytest.raises(mg.MarkovGamesError, match="do both in one function"):
+        paying.map(lambda _: "end")
