@@ -110,7 +110,7 @@ class Machine:
     def sweep(self, x: Reals, negated: int) -> Sweep:
         """One that writes to `x`, with slots of its own that begin on a cache line."""
         room = np.zeros((self._circuit.slots + 1) * LANES)
-        slots = room[-room.ctypes.data % 64 // 8 :]
+        slots = room[-room.ctypes.data % 64 // 8 :][: self._circuit.slots * LANES]
         maximiser = int(self.aim.maximize == bool(negated))
         zero_holds = bool(negated) or not self.aim.must_end
         return Sweep(x, x, 0, 0.0, 0.0, negated, maximiser, zero_holds, slots)
