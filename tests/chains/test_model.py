@@ -221,7 +221,7 @@ def test_a_frame_is_read_by_its_labels_or_by_its_one_named_side():
         pd.DataFrame(rows, columns=list("ABC")),
     ):
         assert mg.expected_time(mg.Chain.from_matrix(frame), "A", exact=True).value == 4
-    with pytest.warns(UserWarning, match="rows count from 1 and the columns from 0"):
+    with pytest.raises(mg.MarkovGamesError, match="one state under two names"):
         mg.Chain.from_matrix(pd.DataFrame(rows, index=[1, 2, 3]))
 
 
