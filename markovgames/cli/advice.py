@@ -43,8 +43,7 @@ class Advice:
         by_roll = {} if is_choice else self._actions_by_roll()
         if not (is_choice or by_roll):
             raise MarkovGamesError(
-                f"no player has a choice in {self._place}, or play never comes to it; --start "
-                "in place of --state begins play in any state"
+                f"no player has a choice in {self._place}, or play from the start never comes to it"
             )
         if as_json:
             output.print_json(self._record(by_roll))

@@ -33,7 +33,7 @@ from markovgames.sweeps.provenance import contents, files_read
 
 FEWEST_MOVES = 10_000_000  # of a game that is worth keeping
 MOST_FILES = 8
-BYTES_PER_STATE = 17
+BYTES_PER_STATE = 26  # in the file
 _KEPT_OPTIONS = {"start", "minimize", "maximize", "discount", "policy", "rtol"}
 _NAME = "[0-9a-f]" * 32 + ".play"
 

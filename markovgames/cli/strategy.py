@@ -158,8 +158,10 @@ def _as_csv(inquiry: Inquiry) -> str:
     require_listable(inquiry)
     play, rows = inquiry.play, []
     for (state, action), player in zip(play.policy.items(), play.policy.players()):
-        value = play[state][player] if inquiry.is_equilibrium else entry(play, state)
         is_both = isinstance(player, tuple)
+        value = entry(play, state)
+        if isinstance(value, tuple) and isinstance(player, int):
+            value = value[player]
         text = action_text(action) if is_both or isinstance(action, dict) else action
         rows.append((state, "both" if is_both else player, text, value))
     return output.as_csv(["state", "player", "action", "value"], rows)
