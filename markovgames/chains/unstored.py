@@ -134,9 +134,9 @@ class Unstored:
         """
         self.require_storable(why)
         if not self._chain:
-            outline = self.outline
-            named = {"measures": outline.measures, "time_unit": outline.time_unit}
-            self._chain.append(replace(flattened(self.game, self.space), start=self.start, **named))
+            chain, outline = flattened(self.game, self.space), self.outline
+            chain = replace(chain, measures=outline.measures, time_unit=outline.time_unit)
+            self._chain.append(replace(chain, start=self.start))
         return self._chain[0]
 
     def require_storable(self, why: str) -> None:

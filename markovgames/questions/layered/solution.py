@@ -57,7 +57,7 @@ class Task:
             return payoff.floats[stop]
         if self.paid == "time":
             return np.where(self.query.target[stop], 0.0, math.inf)
-        return self.query.target[stop] * float(self.paid == "probability")
+        return np.where(self.query.target[stop], float(self.paid == "probability"), 0.0)
 
     @cached_property
     def range(self) -> Range:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache, reduce
+from typing import cast
 
 import numpy as np
 
@@ -79,6 +80,10 @@ class Turn:
     def player(self, position: int) -> int:
         return self._node(self._names.block.positions[position].player)
 
+    def seats(self, position: int) -> int | tuple[int, int]:
+        """Who chooses, as users are told."""
+        return (0, 1) if self.player(position) == BOTH else self.player(position)
+
     def estimate(self, position: int) -> Estimate:
         return self._estimate(self._names.step.gate_of_position(position))
 
@@ -103,7 +108,7 @@ class Turn:
         return lambda row: float(costs[self._names.step.gate_of_row(row)])
 
     def _mix(self, rows: list[Row], seat: int) -> Mix:
-        pairs = {tuple(self._action(row)): row for row in rows}  # type: ignore[arg-type]
+        pairs = {cast(tuple[Hashable, Hashable], self._action(row)): row for row in rows}
         own, others = (list(dict.fromkeys(pair[k] for pair in pairs)) for k in (seat, 1 - seat))
         game, cost = MatrixGame.with_room_for(len(own), len(others)), self._cost_for(seat)
         game.payoffs[:] = [-cost(pairs[(b, a) if seat else (a, b)]) for a in own for b in others]

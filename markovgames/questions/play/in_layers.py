@@ -21,7 +21,7 @@ from markovgames.questions.layered.turn import Turn
 from markovgames.questions.play.objective import BUILT_IN, NO_PAYOFF, Objective
 from markovgames.questions.play.plans import OPEN, Plan
 from markovgames.questions.play.policies import RANDOM, Rules, read_policy
-from markovgames.questions.play.policy import Policy
+from markovgames.questions.play.policy import Policy, Seats
 from markovgames.questions.play.strategy import StoredStrategy, best_strategy
 from markovgames.questions.posing.request import Request
 from markovgames.rules.states import own_state
@@ -98,10 +98,9 @@ class LayeredStrategy:
             )
         return StoredStrategy(query, self.objective, plan, answers)
 
-    def player(self, state: State) -> int:
+    def player(self, state: State) -> Seats:
         turn, position = self.decision(state)
-        seat = turn.player(position)
-        return (0, 1) if seat == BOTH else seat  # type: ignore[return-value]
+        return turn.seats(position)
 
     def action_values(self, state: State) -> dict[Hashable, Number]:
         turn, position = self.decision(state)
@@ -182,11 +181,11 @@ class LayeredPolicy(Policy):
     def _count(self) -> int:
         return self._game.count_decisions(~self._answers.query.stop)
 
-    def players(self) -> list[int]:
+    def players(self) -> list[Seats]:
         """The seat of the player who chooses, for each of the policy's states in order."""
         if self._stored is not None:
             return self._stored.players()
-        return [turn.player(position) for _, turn, position in self._decisions()]
+        return [turn.seats(position) for _, turn, position in self._decisions()]
 
     def _all_actions(self) -> Iterator[object]:
         if self._stored is not None:

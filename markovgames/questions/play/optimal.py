@@ -253,8 +253,17 @@ def _play(
     if horizon is None and not long_run:
         request = request.with_game_explored(choices=True)
         if layered := best_in_layers(request, aim, policy):
-            play = Play("generic", layered.answers, question="optimal_play", _made=layered)
-            return replace(play, _ask_again=again, _code=saving.code_if_large(request))
+            code = saving.code_if_large(request)
+            return Play(
+                "generic",
+                layered.answers,
+                None,
+                None,
+                again,
+                "optimal_play",
+                _made=layered,
+                _code=code,
+            )
     query = request.pose(choices=True, within=horizon)
     if query.frontier is not None and not Objective.is_known(query.chain, aim[0] or aim[1]):
         with contextlib.suppress(LimitError):  # the reward may be first paid past the horizon

@@ -208,7 +208,7 @@ class SavedPolicy(Policy):
     def __bool__(self) -> bool:
         return True
 
-    def players(self) -> list[int]:
+    def players(self) -> list[Seats]:
         """The seat of the player who chooses, for each of the policy's states in order."""
         return self._strategy.whole.policy.players()
 

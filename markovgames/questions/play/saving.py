@@ -60,7 +60,7 @@ class Header(NamedTuple):
     random_seats: list[int]
     has_sets: bool  # whether a target or states to avoid were named
     rtol: float
-    estimate: list[float]
+    estimate: Estimate  # which comes back as a list
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def write(
         str(discount),
         [seat for seat, rule in enumerate(rules) if rule],
         request.target is not None or request.avoid is not None, request.rtol,
-        list(strategy.answers.at_start()),
+        strategy.answers.at_start(),
     )  # fmt: skip
     write_contents(path, Contents(header, **_by_digest(_arrays(strategy))), overwrite)
 
@@ -125,7 +125,7 @@ def _arrays(strategy: LayeredStrategy | StoredStrategy) -> dict[str, Array]:
     marks = np.zeros(count, np.uint8)
     for mark, states in {STOP: query.stop, TARGET: query.target, AVOID: query.avoid}.items():
         marks[[] if states is None else states[:count]] |= mark
-    arrays = {"states": digests(chain.states), "marks": marks}
+    arrays: dict[str, Array] = {"states": digests(chain.states), "marks": marks}
     if isinstance(strategy, LayeredStrategy):
         return arrays | dict(
             zip(("lower", "upper"), strategy.answers.solution.bounds.of(slice(None)))

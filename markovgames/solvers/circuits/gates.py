@@ -127,7 +127,8 @@ class Gates:
         order = self._needed_for(result)
         last_reader = self._last_readers(order) | {result: len(self.all)}
         freed_after: dict[int, list[int]] = {}
-        slot_of, free, count = {result: 0}, [], 1
+        free: list[int] = []
+        slot_of, count = {result: 0}, 1
         for number in order:
             if number != result:
                 if not free:

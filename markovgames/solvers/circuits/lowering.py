@@ -88,7 +88,8 @@ class Step:
         if len(members) == 1 and members[0] not in self._targets[members[0]]:
             self._positions[members[0]] = self._lower_position(members[0])
             return
-        waiting, assumed, self.has_cycle = set(members), {}, True
+        assumed: dict[int, int] = {}
+        waiting, self.has_cycle = set(members), True
         for member in members:
             for target in sorted(self._targets[member] & waiting - assumed.keys()):
                 assumed[target] = self.gates.append(Gate(gates.ASSUME))

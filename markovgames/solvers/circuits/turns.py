@@ -190,7 +190,8 @@ def _listed(step: Step) -> _Listing:
     place_of_gate = {gate: place for place, gate in enumerate(gates)}
     outcomes: dict[Outcome, int] = {}
     tuples: dict[int, int] = {}
-    counts, rows, lengths, edges = [], [], [], []
+    lengths: list[int] = []
+    counts, rows, edges = [], [], []
 
     def node(each: Node) -> int:
         return nodes.setdefault(each, len(nodes))
