@@ -32,7 +32,7 @@ class Adviser:
         self._is_best = "policy" not in inquiry.keywords
         self._worths = [worth_to(seat, inquiry) for seat in range(max(1, inquiry.outline.seats))]
         self._relative, self._absolute = _doubt(inquiry)
-        self._named = {field.name: field for field in policy.fields}
+        self._named = policy.named
 
     def advice(self, valued: int) -> Advice:
         """For all of the policy, with the worth of each choice in its first `valued` positions."""
@@ -183,6 +183,7 @@ class Adviser:
         first = next((i for i in early if self._is_open(i)), early[0])
         others = [field.codes for field in self._policy.fields if field.name != ROLL]
         rolls = [i for i in early if all(codes[i] == codes[first] for codes in others)]
+        rolls.sort(key=lambda i: _variety(self._value(ROLL, i)))
         return next((i for i in rolls[len(rolls) // 2 :] if self._is_open(i)), first)
 
     def _is_open(self, position: int) -> bool:
@@ -197,6 +198,10 @@ def _doubt(inquiry: Inquiry) -> tuple[float, float]:
         return min(getattr(play, "worst_error_bound", 0.0), SHARP), 0.0
     relative, absolute = play.error_bound or 0.0, play.absolute_error_bound or 0.0
     return (relative, 0.0) if relative <= SHARP else (0.0, absolute)
+
+
+def _variety(roll: Hashable) -> int:
+    return len(set(roll)) if isinstance(roll, tuple) else 1
 
 
 def _with_ties(rule: Rule) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import chain, islice
 
+import numpy as np
+
 from markovgames.chains.models import starts_in
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.endings import WINNER
@@ -11,14 +13,16 @@ from markovgames.reports import phrases, wording
 from markovgames.reports.advice import Adviser
 from markovgames.reports.data import Fact, Headline, Section
 from markovgames.reports.effort import Effort
-from markovgames.reports.fields import levels
+from markovgames.reports.fields import ROLL, levels, take_apart
 from markovgames.reports.policy import PolicyTable
 from markovgames.reports.seats import seat_name
 from markovgames.reports.worth import played_for, worth_of_play
+from markovgames.rules.states import State
 
 SHOWN_LINES = 10  # of a policy, in the terminal
 STATES_PER_RULE = 8  # a rule takes about as much of a page as this many states that share one
 MOST_WORKED_OUT = 8_000  # positions of a policy that is not stored
+LONG_RUN_COST = 40  # of a position's worths, each of which then takes a solve
 ROUND_OFF = 1e-9  # a smaller regret is nothing to a reader of three digits
 SHOWN_WHOLE = 25  # a page lists a policy of up to this many lines
 AT_RANDOM = "Every choice is made at random."
@@ -41,7 +45,7 @@ def best_play(inquiry: Inquiry, effort: Effort) -> Section:
         return with_policy(section, table, SHOWN_LINES) if table else section.noting(TOO_LONG)
     if table and len(table.runs) * STATES_PER_RULE <= effort.advised_states:
         return _with_advice(section, inquiry, table, effort)
-    if not inquiry.is_stored and (opening := _opening_turn(inquiry, effort)):
+    if opening := _opening_turn(inquiry):
         return _with_opening_advice(section, inquiry, opening, effort)
     return section.noting("The advice is left out, as there are too many positions.")
 
@@ -57,18 +61,19 @@ def _whole_policy(inquiry: Inquiry, effort: Effort) -> PolicyTable | None:
     return PolicyTable.at(inquiry.play, positions) if 0 < len(positions) <= most else None
 
 
-def _opening_turn(inquiry: Inquiry, effort: Effort) -> PolicyTable | None:
-    """The choices within the first step, with those that fewer rolls lead to first."""
+def _opening_turn(inquiry: Inquiry) -> list[State]:
+    """The positions within the first step, if there are several, with the likeliest to be asked
+    about first: those that are no deeper in it than the first, and then those of low numbers."""
     starts = starts_in(inquiry.keywords.get("start", inquiry.outline.start))
     if "horizon" in inquiry.keywords or len(starts) != 1:
-        return None
-    most = int(effort.advised_states // STATES_PER_RULE)
-    positions = list(islice(inquiry.play.policy.within(starts[0]), most + 1))
-    if not 1 < len(positions) <= most:
-        return None
-    table = PolicyTable.at(inquiry.play, sorted(positions, key=lambda each: len(levels(each))))
-    table.fields = [field for field in table.fields if len(field.values) > 1]
-    return table
+        return []
+    positions = list(inquiry.play.policy.within(starts[0]))
+    if len(positions) < 2:
+        return []
+    first_depth = len(levels(positions[0]))
+    ranks = sum(field.codes for field in take_apart(positions) if field.name != ROLL)
+    ranks = ranks * np.array([len(levels(each)) > first_depth for each in positions])
+    return [positions[i] for i in np.argsort(ranks, kind="stable")]
 
 
 def _with_advice(section: Section, inquiry: Inquiry, table: PolicyTable, effort: Effort) -> Section:
@@ -78,18 +83,22 @@ def _with_advice(section: Section, inquiry: Inquiry, table: PolicyTable, effort:
         whole = adviser.table(valued) if len(table.runs) <= SHOWN_WHOLE else None
         return replace(section, advice=adviser.advice(len(table.positions) * valued), table=whole)
 
-    is_small = len(table.positions) <= effort.valued_states
+    cost = LONG_RUN_COST if inquiry.keywords.get("long_run") else 1
+    is_small = len(table.positions) * cost <= effort.valued_states
     if is_small and isinstance(found := effort.attempt(lambda: advised(True)), Section):
         return found
     return advised(False).noting(NO_WORTHS.format(""))
 
 
 def _with_opening_advice(
-    section: Section, inquiry: Inquiry, table: PolicyTable, effort: Effort
+    section: Section, inquiry: Inquiry, positions: list[State], effort: Effort
 ) -> Section:
+    table = PolicyTable.at(inquiry.play, positions[: effort.opening_states])
+    table.hide_constant_fields()
     advice = Adviser(inquiry, table).advice(valued=effort.valued_states)
+    advice = advice._replace(is_whole=len(positions) <= effort.opening_states)
     section = replace(section, lead=f"{section.lead} {OPENING}", advice=advice)
-    is_valued = len(table.positions) <= effort.valued_states
+    is_valued = len(positions) <= effort.valued_states
     return section if is_valued else section.noting(NO_WORTHS.format(" late in the turn"))
 
 

@@ -64,8 +64,9 @@ def _may_not_end(inquiry: Inquiry, mean: Fact, effort: Effort, detailed: bool) -
     never = _never(inquiry, effort)
     rewards = [*sections.rewards(inquiry, effort, detailed and reach.value != 0)]
     if reach.value == 0 and not inquiry.keywords.keys() & {"target", "avoid"}:
-        long_run = outcomes.long_run(inquiry, effort)
-        return [endless(effort), *long_run, *rewards]
+        finite = [each for each in rewards if each.headline]  # as with a discount
+        rates = sections.rates(inquiry, effort)
+        return [endless(effort), *rates, *outcomes.long_run(inquiry, effort), *finite]
     mean = replace(mean, meaning=f"as not every {phrases.noun(inquiry)} gets there")
     headline = Headline.of(f"The chance of {goal} is", reach)
     facts = [mean, reach]

@@ -122,6 +122,7 @@ class Advice(NamedTuple):
     prompts: Sequence[str]  # by seat: the words that lead up to the action
     worths: Sequence[str]  # by seat: what an action's worth measures
     is_at_once: bool  # whether some position has two rules, as both players choose in it
+    is_whole: bool = True  # whether a position that it lacks is one without a choice
 
 
 @dataclass(frozen=True)

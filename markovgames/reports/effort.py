@@ -28,6 +28,7 @@ class Effort:
     curve_entries: int = 0  # of a distribution's table. This and the following are 0 but on a page.
     drawn_moves: int = 0  # of a state graph
     valued_states: int = 0  # for which the advice also says what each action is worth
+    opening_states: int = 0  # of the first turn, for advice where the whole policy is too long
     compared_moves: int = 0  # of a chain on which the solvers are compared
 
     @property
@@ -49,6 +50,7 @@ class Effort:
             drawn_moves=min(self.drawn_moves, 12_000 // settings),
             advised_states=self.advised_states // settings,
             valued_states=self.valued_states // settings,
+            opening_states=max(self.opening_states // settings, 1),
             compared_moves=self.compared_moves // settings,
         )
 
@@ -87,5 +89,6 @@ PAGE = Effort(
     drawn_moves=200,
     advised_states=1_200_000,
     valued_states=8_000,
+    opening_states=30_000,
     compared_moves=400_000,
 )

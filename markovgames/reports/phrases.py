@@ -37,6 +37,11 @@ def _unit(inquiry: Inquiry) -> str:
     return "turn" if noun(inquiry) == "game" else "step"
 
 
+def rate(reward: str, inquiry: Inquiry) -> str:
+    """Such as "points per turn"."""
+    return f"{wording.words(reward)} per {_unit(inquiry)}"
+
+
 def manner(inquiry: Inquiry) -> str:
     """How the choices are made, for the end of a sentence."""
     if inquiry.is_all_random:

@@ -44,6 +44,11 @@ class PolicyTable:
         self.fields = take_apart([each[0] for each in positions] if timed else positions)
         if timed:
             self.fields.append(Field(TIME_LEFT, [each[1] for each in positions]))
+        self.named = {field.name: field for field in self.fields}
+
+    def hide_constant_fields(self) -> None:
+        """They stay among the `named` ones."""
+        self.fields = [field for field in self.fields if len(field.values) > 1] or self.fields
 
     @classmethod
     def of(cls, policy: Policy, timed: bool = False) -> Self:

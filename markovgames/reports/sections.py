@@ -126,6 +126,19 @@ def rewards(inquiry: Inquiry, effort: Effort, detailed: bool) -> Iterator[Sectio
             yield _reward(inquiry, name, mean, effort, detailed)
 
 
+def rates(inquiry: Inquiry, effort: Effort) -> Iterator[Section]:
+    """For play that never ends, what it earns of each reward in a unit of time."""
+    names = [inquiry.keywords["reward"]] if "reward" in inquiry.keywords else inquiry.rewards
+    for name in names[:MOST_REWARDS]:
+        words = phrases.rate(name, inquiry)
+        rate = attempted_answer(words, inquiry, effort, "long_run_reward", reward=name)
+        title = wording.capital(words)
+        if rate.missing or not effort.for_page:
+            yield Section(title, facts=[rate])
+        else:
+            yield Section(title, Headline.of(title, rate, "in the long run"))
+
+
 def reward_title(name: str) -> str:
     return f"Total {wording.words(name)}"
 

@@ -15,9 +15,10 @@ from markovgames.reports.worth import played_for
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.rules.states import own_state
+from markovgames.rules.steps import BOTH
 
 MOST_DRAWN_STATES = 30
-_NOT_COMPARABLE = {"given", "policy", "horizon", "discount"}  # `compare` takes none of these
+_NOT_COMPARABLE = {"given", "policy", "horizon", "discount", "long_run"}  # by `compare`
 
 
 def survey(inquiry: Inquiry, effort: Effort) -> list[Section]:
@@ -43,10 +44,10 @@ def _by_chance(inquiry: Inquiry, effort: Effort) -> list[Section]:
         if "discount" in inquiry.keywords and not inquiry.rewards:
             raise MarkovGamesError("a discount applies to rewards and choices, and there are none")
         return [*within_horizon(inquiry), *course]
-    if not inquiry.chain.terminal.any() and "target" not in inquiry.keywords:
+    if not inquiry.outline.terminal.any() and "target" not in inquiry.keywords:
         long_run = outcomes.long_run(inquiry, effort)
         if not any(fact.missing for section in long_run for fact in section.facts):
-            return [endless(effort), *long_run]
+            return [endless(effort), *sections.rates(inquiry, effort), *long_run]
     return [from_each_state(inquiry, effort)]
 
 
@@ -60,6 +61,9 @@ def _with_choices(inquiry: Inquiry, effort: Effort) -> list[Section]:
     is_brief = "horizon" in inquiry.keywords and not wants_more
     if is_brief or ("modulus" in inquiry.keywords and effort.is_limited):
         return [play]
+    if not inquiry.is_stored and effort.is_limited and not (effort.for_page or wants_more):
+        skipped = Fact("length, endings", missing=effort.excuse or "")
+        return [play, Section("How it goes", facts=[skipped])]
     mean = sections.attempted_answer("expected length", inquiry, effort, "expected_time")
     course = [
         _said_of(each, phrases.manner(inquiry))
@@ -112,12 +116,17 @@ def _graph(inquiry: Inquiry, effort: Effort) -> list[Section]:
     if not (effort.for_page and inquiry.is_explored and inquiry.is_stored):
         return []
     chain = inquiry.chain
+    is_at_once = chain.choices is not None and BOTH in chain.choices.player  # no graph holds that
     states, moves = wording.count(len(chain), "state"), wording.count(len(chain.indices), "move")
     size = f"The {'game' if phrases.noun(inquiry) == 'game' else 'model'} has {states} and {moves}"
     if len(chain) > MOST_DRAWN_STATES or len(chain.indices) > effort.drawn_moves:
         return [Section("", note=f"{size}, too many to draw here.")]
     from markovgames.reports.diagram import diagram  # loads networkx and Graphviz
 
+    if is_at_once:
+        if "horizon" in inquiry.keywords:
+            return []
+        chain, size = inquiry.play.chain, f"This is the game {phrases.manner(inquiry)}"
     kinds = "its rate" if chain.continuous else "its chance"
     kinds += " or its choice" if chain.choices else ""
     lead = f"{size}. Each arrow is a move, labelled with {kinds}."

@@ -30,7 +30,9 @@ class Worth(NamedTuple):
 def played_for(inquiry: Inquiry) -> str:
     """The name of a reward, or else "time", "probability" or "payoff"."""
     play = inquiry.play
-    return play.objective.partition(" ")[2] if isinstance(play, Play) else "payoff"
+    if not isinstance(play, Play):
+        return "payoff"
+    return play.objective.partition(" ")[2].removesuffix(" in the long run")
 
 
 def worth_of_play(inquiry: Inquiry) -> Worth:
@@ -40,6 +42,8 @@ def worth_of_play(inquiry: Inquiry) -> Worth:
         wins = all(_pays_only(each, inquiry, 0, 1) for each in chain.seat_payoffs)
         return Worth("chance of a win" if wins else "average payoff", wins)
     name, more = played_for(inquiry), play.objective.startswith("maximize")
+    if inquiry.keywords.get("long_run"):
+        return Worth(f"{phrases.rate(name, inquiry)} in the long run", False, more)
     if name == "probability":
         return Worth(f"chance of {phrases.goal(inquiry)}", True, more)
     if name == "time":

@@ -28,7 +28,7 @@ from markovgames.sweeps.run import class_of, map_points
 MOST_SETTINGS = 2500
 KEYWORDS = (
     "start", "target", "avoid", "given", "reward", "by", "minimize", "maximize", "policy",
-    "discount", "horizon", "exact",
+    "discount", "horizon", "long_run", "exact",
 )  # fmt: skip
 
 
@@ -41,7 +41,7 @@ def report(model: "Model | type[Game] | str | os.PathLike[str]", /, **parameters
         **parameters: The game's parameters. A list or a range of values becomes a slider. Names
             that are no parameter of the game may be `title`, `workers` (as for `sweep`), or a
             keyword of the questions: `start`, `target`, `avoid`, `given`, `reward`, `by`,
-            `minimize`, `maximize`, `policy`, `discount`, `horizon` or `exact`.
+            `minimize`, `maximize`, `policy`, `discount`, `horizon`, `long_run` or `exact`.
 
     Returns:
         A page, with `save(path)` and `html`.
@@ -202,9 +202,9 @@ def _failure_to_make(kind: type[Game], values: Mapping[str, object], message: st
 def _asked(inquiry: Inquiry) -> dict[str, str]:
     """What was asked for beyond the game as it stands, for the page to say."""
     return {
-        name: inquiry.typed.get(name) or _described(value)
+        name: "yes" if value is True else inquiry.typed.get(name) or _described(value)
         for name, value in inquiry.keywords.items()
-        if name in KEYWORDS
+        if name in KEYWORDS and value is not False
     }
 
 

@@ -228,3 +228,23 @@ def test_tables_call_a_tie_a_tie():
     either = mg.Chain.from_actions({"bus": ends, "tram": ends, "wait": [[1, 0], [0, 1]]})
     for start in (None, 0):
         assert "bus or tram (a tie)" in shown(mg.report(either, minimize="time", start=start))
+
+
+class Farm(mg.Game):
+    """A rich field gives 12 and is then poor. A poor one gives 1, or rests for a year."""
+
+    start, time_unit = "rich", "year"
+
+    def is_over(self, field):
+        return False
+
+    def step(self, field):
+        crop = 12 if field == "rich" else 1
+        return mg.Choice(0, {"sow": mg.Move("poor", crop=crop), "rest": mg.Move("rich", crop=0)})
+
+
+def test_a_game_that_never_ends_gives_its_reward_per_unit_of_time(run):
+    best = shown(mg.report(Farm, maximize="crop", long_run=True))
+    assert "Crop per year 6 in the long run, with best play" in best
+    assert "poor rest rich sow" in best and "infinite" not in best
+    assert "Crop per year 3.25 in the long run" in shown(mg.report(Farm, policy="random"))

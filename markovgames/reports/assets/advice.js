@@ -43,7 +43,7 @@ function verdict(rule, data) {
   ];
 }
 
-function noVerdict(policy, parts, enter) {
+function noVerdict(policy, parts, enter, isComplete) {
   const offers = policy
     .repairs(parts)
     .map(([field, value]) =>
@@ -51,12 +51,10 @@ function noVerdict(policy, parts, enter) {
         enter(parts.with(field, value)),
       ),
     );
+  const late = isComplete ? "" : " Or it comes too late in the turn for this page.";
+  const why = `Play never reaches this position, or there is nothing to choose in it.${late}`;
   return [
-    html(
-      "p",
-      { class: "note" },
-      "Play never reaches this position, or there is nothing to choose in it.",
-    ),
+    html("p", { class: "note" }, why),
     ...(offers.length ? [html("div", { class: "options note" }, "Did you mean", ...offers)] : []),
   ];
 }
@@ -171,7 +169,7 @@ function buildAdvice(holder) {
     answer.replaceChildren(
       ...(rules.length
         ? rules.flatMap((rule) => verdict(rule, data))
-        : noVerdict(policy, position, enter)),
+        : noVerdict(policy, position, enter, data.is_whole)),
     );
     if (mapped) drawMap(map, policy, mapped, position, enter);
   }

@@ -231,3 +231,52 @@ def test_the_advice_follows_the_sliders_until_a_position_is_entered(show):
     assert len(tab.all(".map .legend span")) == 2
     pick(tab, "potion", "no")
     assert tab.text(".verdict .chosen") == "strike 12.5%"  # three hits running
+
+
+def test_simultaneous_choices_are_mixes_in_percent(show):
+    class Penalty(mg.Game):
+        """A shot scores unless the keeper dives its way; half of those to the right go wide."""
+
+        start = "spot"
+
+        def is_over(self, state):
+            return state != "spot"
+
+        def step(self, state):
+            right = {"goal": "1/2", "miss": "1/2"}
+            shots = {("left", "left"): "miss", ("left", "right"): "goal"}
+            return mg.Simultaneous(shots | {("right", "left"): right, ("right", "right"): "miss"})
+
+        def payoff(self, state):
+            return int(state == "goal")
+
+    tab = show(mg.report(Penalty))
+    assert tab.texts(".verdict p") == [
+        f"The {seat} player's best choice is a random mix" for seat in ("first", "second")
+    ]
+    assert tab.texts(".verdict .chosen") == [
+        *("left 33.3% 33.33%", "right 66.7% 33.33%"),
+        *("left 66.7% 66.67%", "right 33.3% 66.67%"),
+    ]
+
+
+def test_a_game_with_too_many_positions_gets_advice_for_its_opening_turn(show, monkeypatch):
+    class Sums(mg.Game):
+        """Twice, roll two dice with one reroll, and score their sum."""
+
+        start = 0
+
+        def is_over(self, turn):
+            return turn == 2
+
+        def step(self, turn):
+            dice = mg.d(6).keep_and_reroll(2, rolls=2)
+            return dice.map(lambda faces: mg.Move(turn + 1, score=sum(faces)))
+
+    monkeypatch.setattr("markovgames.sweeps.sliders.PAGE", replace(PAGE, advised_states=30))
+    tab = show(mg.report(Sums, maximize="score"), width=340)
+    assert tab.texts(".fields label") == ["roll"] and "opening turn" in tab.text("main")
+    for face in (6, 2):
+        pick(tab, "roll", f"add {face}")
+    assert tab.texts(".verdict tr")[1:3] == ["keep 6 18", "keep them all 16.5"]  # 8.5 a turn
+    assert tab.text(".headlines b") == "17" and tab.all(".histogram .bar")
