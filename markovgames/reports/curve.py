@@ -19,7 +19,7 @@ from markovgames.reports.histogram import Listed, bar_width, quantile_of_finite,
 from markovgames.reports.wording import as_float
 
 PAGE_BARS = 90
-FAR_TAIL = 1e-4  # the table goes on until only this much is left
+FAR_TAIL = 4e-4  # the table goes on until only this much is left
 MOST_HALVINGS = 80
 DIGITS = 9
 

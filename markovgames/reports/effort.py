@@ -29,6 +29,7 @@ class Effort:
     drawn_moves: int = 0  # of a state graph
     valued_states: int = 0  # for which the advice also says what each action is worth
     opening_states: int = 0  # of the first turn, for advice where the whole policy is too long
+    spares_the_aim: bool = False  # whether the total that is played for gets more work than this
     compared_moves: int = 0  # of a chain on which the solvers are compared
 
     @property
@@ -51,6 +52,7 @@ class Effort:
             advised_states=self.advised_states // settings,
             valued_states=self.valued_states // settings,
             opening_states=max(self.opening_states // settings, 1),
+            spares_the_aim=False,
             compared_moves=self.compared_moves // settings,
         )
 
@@ -90,5 +92,6 @@ PAGE = Effort(
     advised_states=1_200_000,
     valued_states=8_000,
     opening_states=30_000,
+    spares_the_aim=True,
     compared_moves=400_000,
 )

@@ -119,11 +119,14 @@ def rewards(inquiry: Inquiry, effort: Effort, detailed: bool) -> Iterator[Sectio
         mean = Fact.of(f"expected {wording.words(name)}", inquiry.number("expected_reward"))
         yield _reward(inquiry, name, mean, effort, detailed)
     elif detailed:
-        for name in inquiry.rewards[:MOST_REWARDS]:
-            mean = attempted_answer(
-                f"expected {wording.words(name)}", inquiry, effort, "expected_reward", reward=name
-            )
-            yield _reward(inquiry, name, mean, effort, detailed)
+        yield from (total(inquiry, name, effort) for name in inquiry.rewards[:MOST_REWARDS])
+
+
+def total(inquiry: Inquiry, name: str, effort: Effort) -> Section:
+    """Of one reward, with its distribution."""
+    title = f"expected {wording.words(name)}"
+    mean = attempted_answer(title, inquiry, effort, "expected_reward", reward=name)
+    return _reward(inquiry, name, mean, effort, detailed=True)
 
 
 def rates(inquiry: Inquiry, effort: Effort) -> Iterator[Section]:
