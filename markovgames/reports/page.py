@@ -71,6 +71,11 @@ class Page:
     Attributes:
         html: The text of the file.
         failures: Why each setting of the sliders that has no answer has none.
+
+    >>> import markovgames as mg
+    >>> page = mg.report("risk", attackers=[0, 1], defenders=1, workers=0)
+    >>> "41.7%" in page.html, len(page.failures)
+    (True, 1)
     """
 
     def __init__(self, contents: Contents) -> None:
