@@ -38,6 +38,8 @@ def read(sheet: Sheet, header: Header, options: Options) -> Edges:
     if options.transpose:
         raise MarkovGamesError(f"this is an edge list, so reverse it with {option('columns')}")
     headings = [state_name(heading) for heading in header.headings]
+    if sheet.may_be_export and not options.columns:  # there, a later `von` is a reward
+        header = replace(header, roles=header.roles | {"source": [0], "target": [1]})
     roles = _roles(header, headings, options)
     column = {role: i for i, role in roles.items()}
     value = next((column[role] for role in VALUES if role in column), None)

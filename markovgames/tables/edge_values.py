@@ -10,7 +10,7 @@ from markovgames.errors import MarkovGamesError, show
 from markovgames.tables.cells import Column
 from markovgames.tables.edge_rows import EdgeRows
 from markovgames.tables.edges import Edges
-from markovgames.tables.headings import hint
+from markovgames.tables.headings import hint, words_of
 from markovgames.tables.matrix import CLOSE, distance_from, numbered
 from markovgames.tables.names import (
     numbered_states,
@@ -56,7 +56,8 @@ def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -
     """Reads the durations and the rewards. A column that holds other things is set aside."""
     for i, cells in rows.others.items():
         # A column whose heading only hints at its role may turn out to be a reward after all.
-        hinted = roles[i] == "flag" or (roles[i] == "action" and hint(rows.headings[i]))
+        may_be_amount = hint(rows.headings[i]) or "actions" in words_of(rows.headings[i])
+        hinted = roles[i] == "flag" or (roles[i] == "action" and may_be_amount)
         if roles[i] not in ("duration", "reward") and not hinted:
             continue
         name = "duration" if roles[i] == "duration" else rows.headings[i]

@@ -63,6 +63,12 @@ def test_a_reward_named_done_does_not_end_play_unasked():
     assert time(mg.read(EXPORTED / "done.csv", roles={"done": "reward"})) == 3
 
 
+@pytest.mark.parametrize("name", ["actions", "von", "nach", "rate", "p"])
+def test_a_reward_named_like_another_column(read, name):
+    chain = read((EXPORTED / "count.csv").read_text().replace("count", name))
+    assert mg.expected_reward(chain, "play", reward=name, exact=True).value == 7
+
+
 def test_a_state_without_rates():
     chain = mg.read(EXPORTED / "rates.csv", rates=True)
     assert len(chain) == 3 and time(chain) == 0.5
