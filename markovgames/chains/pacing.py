@@ -44,7 +44,7 @@ def trace_or_finish(plain: PlainExplorer, progress: Progress, seats: int, stores
 
 
 def new_tracer(game: Game, states: Sequence[State], stop: Stop = None, seats: int = 2) -> Tracer:
-    if site := compares_identity(game, stop):
+    if site := compares_identity(game, stop, states[0], states[-1]):
         raise Untraceable("`is` or `id` could tell a state from an equal copy", site)
     if type(states[0]) is After:
         raise Untraceable("play starts in the middle of a step")

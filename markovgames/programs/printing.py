@@ -142,7 +142,8 @@ class _BlockText:
         if op is Op.XOR and operands[0] == TRUE:
             return self._text(operands[1])
         if op in _OPPOSITES:
-            return f" {_OPPOSITES[op]} ".join(map(self._operand, operands))
+            turned = op is Op.EQUAL and self._program.constant(operands[0]) is not None
+            return f" {_OPPOSITES[op]} ".join(map(self._operand, operands[:: 1 - 2 * turned]))
         return f"not {self._operand(guard)}"
 
     def _text(self, node: Node, is_float: bool = False) -> str:

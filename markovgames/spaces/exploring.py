@@ -1,5 +1,6 @@
 """From rules to a `Space`: searching with a program, and tracing more of it where that is stuck."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -31,7 +32,8 @@ class TracedExplorer:
         self._tracer, self._starts, self._stores = tracer, tracer.columns_of(starts), stores
         self._search: Search | None = None
         self._memory = guards.memory_watch(tracer.game)
-        self._width = self._entries = 0
+        self._width = 0  # the most states that have waited at once
+        self._times_stuck: Counter[object] = Counter()
 
     @property
     def done(self) -> int:
@@ -74,7 +76,11 @@ class TracedExplorer:
         if why == search.WAITS:
             tracer.work += WORK_PER_STOP + WORK_PER_ENTRY * tracer.graph.tables.fill()
         elif why == search.NEEDS_BLOCK:
-            tracer.show(found.columns(found.stuck(why)))
+            stuck = found.stuck(why)
+            self._times_stuck[stuck[0], len(found.program.blocks), found.program.route] += 1
+            if self._times_stuck[stuck[0], len(found.program.blocks), found.program.route] > 2:
+                raise Untraceable("the rules do not do the same each time")
+            tracer.show(found.columns(stuck))
             tracer.work += 10 * WORK_PER_STOP
             found.try_again()
         elif why == MISFIT:

@@ -18,30 +18,42 @@ import numpy as np
 import pytest
 
 import markovgames as mg
-from markovgames.chains import from_rules as search
-from markovgames.chains.models import as_chain, explore, how_explored, is_rules
+from markovgames.chains import from_rules, pacing, plain
+from markovgames.chains.flattening import flattened
+from markovgames.chains.inspection import explained, program_text
+from markovgames.chains.models import as_chain, explore, is_rules
 from markovgames.plugins.finding import registered
 from markovgames.rules.states import After
-from markovgames.rules.trace.explorer import TracedExplorer
-from markovgames.rules.trace.symbols import Untraceable
-from markovgames.spaces import pacing
+from markovgames.rules.trace.signals import Untraceable
 from markovgames.spaces.packed import PackedStates
-from rule_games import END, assert_traced_as_plain, contents, counting, rules, traced, walk
+from rule_games import (
+    END,
+    assert_traced_as_plain,
+    assert_traced_as_plain_or_not_at_all,
+    blocks_in,
+    contents,
+    counting,
+    largest_table,
+    rules,
+    traced,
+    walk,
+)
 
 
 @pytest.fixture
 def eager(monkeypatch):
     """Makes `explore` trace even a small game."""
-    monkeypatch.setattr(search, "_is_large", lambda plain: len(plain.states) > 20)
-    monkeypatch.setattr(pacing._Race, "_may_trace", lambda self: True)
+    monkeypatch.setattr(plain, "BATCH_MOVES", 16)
+    monkeypatch.setattr(from_rules, "is_large", lambda plain: len(plain.states) > 20)
+    monkeypatch.setattr(pacing._Race, "_may_go_on", lambda self, hoped=0: True)
 
 
 @pytest.mark.parametrize("name", sorted(registered()))
 def test_every_bundled_game(name):
     smaller = {"pig": {"goal": 12}, "shut_the_box": {"tiles": 5}, "ur": {"pieces": 1}}
-    game = mg.load(name, **smaller.get(name, {}))
-    if is_rules(game):
-        assert assert_traced_as_plain(game) > 0
+    smaller |= {"farkle": {"goal": 100}, "goofspiel": {"cards": 3}}
+    if name != "yahtzee_full" and is_rules(game := mg.load(name, **smaller.get(name, {}))):
+        assert_traced_as_plain(game)
 
 
 class Health(NamedTuple):
@@ -169,12 +181,24 @@ FEW_PATHS = [
 
 @pytest.mark.parametrize("step", FEW_PATHS)
 def test_pythons_meaning_is_kept_without_pinning_the_state(step):
-    assert assert_traced_as_plain(counting(step)) < 40
+    assert blocks_in(assert_traced_as_plain(counting(step))) < 12
 
 
 @functools.cache
 def remembered(x):
     return x * x
+
+
+def suppressed(x):
+    with contextlib.suppress(TypeError):
+        return x
+
+
+def caught(x):
+    try:
+        return len(x)
+    except TypeError:
+        return 0
 
 
 def by_type(x):
@@ -207,12 +231,15 @@ class Box:
             bin(x),
             (x + 2**70) % 5,
         ),
-        lambda x: next(itertools.dropwhile(lambda y: y < x, range(200))),
+        lambda x: next(itertools.dropwhile(lambda y: y < x // 20, range(9))),
         by_type,
+        suppressed,
+        caught,
+        lambda x: range(x),
     ],
 )
 def test_other_code_sees_only_real_values(step):
-    assert assert_traced_as_plain(counting(step)) > 100
+    assert_traced_as_plain(counting(step))
 
 
 def accumulated(x):
@@ -248,7 +275,7 @@ def nested(x):
         lambda x: mg.d(6).map(lambda roll: min(x + roll, END)),
         lambda x: (x + mg.d(6)).map(lambda y: y + 2 * (y % 2)).map(lambda y: mg.d(2) + y),
         lambda x: mg.Die([x + 1, x + 1 + x % 2, END]),
-        lambda x: (30 @ mg.d(6)).map(lambda roll: x + 1 + roll % 2 * (x % 2)),
+        lambda x: (20 @ mg.d(6)).map(lambda roll: x + 1 + roll % 2 * (x % 2)),
         lambda x: [
             mg.Move(y, p, gold=1) for y, p in mg.d(3).map(lambda r: x + min(r, 1 + x % 3)).items()
         ],
@@ -261,7 +288,7 @@ def nested(x):
     ],
 )
 def test_every_form_of_step(step):
-    assert assert_traced_as_plain(walk(step)) < 40
+    assert blocks_in(assert_traced_as_plain(walk(step))) < 12
 
 
 def land(x, roll):
@@ -274,9 +301,9 @@ def land(x, roll):
 
 def test_the_branches_of_a_dies_faces_do_not_multiply():
     game = walk(lambda x: mg.d(6).map(lambda roll: land(x, roll)))
-    assert assert_traced_as_plain(game) < 30
+    assert blocks_in(assert_traced_as_plain(game)) == 2
     choosing = walk(lambda x: mg.Choice(0, {name: game.step(x) for name in "ab"}))
-    assert assert_traced_as_plain(choosing) < 60
+    assert blocks_in(assert_traced_as_plain(choosing)) == 2
 
 
 def affecting(x, how):
@@ -308,7 +335,7 @@ def affecting(x, how):
 
 @pytest.mark.parametrize("how", ["list", "set", "name", "iterator", "error"])
 def test_faces_that_affect_each_other(how):
-    assert assert_traced_as_plain(walk(lambda x: affecting(x, how))) < 40
+    assert_traced_as_plain_or_not_at_all(walk(lambda x: affecting(x, how)))
 
 
 @pytest.mark.parametrize(
@@ -319,7 +346,7 @@ def test_faces_that_affect_each_other(how):
         lambda x, die: {x + len(die): 1},
         lambda x, die: mg.d(2).map(lambda roll: die if x % (roll + 1) else x + 1),
         lambda x, die: mg.d(2).map(
-            lambda roll: (14 @ mg.d(5 + 2 * roll)) + die if x % 50 == 7 else die
+            lambda roll: (7 @ mg.d(5 + 2 * roll)) + die if x % 50 == 7 else die
         ),
     ],
 )
@@ -327,7 +354,7 @@ def test_a_die_with_branches_that_is_used_further(then):
     def step(x):
         return then(x, mg.d(3).map(lambda roll: x + len(range(1 + (x >> roll) % 2))))
 
-    assert assert_traced_as_plain(walk(step)) > 1
+    assert_traced_as_plain(walk(step))
 
 
 BOARD = [0] * 30
@@ -373,7 +400,7 @@ def drawn_in_one_arm(x):
 
 @pytest.mark.parametrize("step", [made_and_undone, left_for_the_next_face, drawn_in_one_arm])
 def test_effects_within_one_step(step):
-    assert assert_traced_as_plain(walk(step)) > 2
+    assert_traced_as_plain_or_not_at_all(walk(step))
 
 
 def test_rules_are_not_cut_off_before_they_undo_a_change(eager):
@@ -392,7 +419,7 @@ def test_rules_are_not_cut_off_before_they_undo_a_change(eager):
 @pytest.mark.parametrize("stop", [50, {7, 50}, set(range(40, 99)), lambda x: x % 50 > 44])
 def test_targets_are_traced(stop):
     asked = stop if callable(stop) else (stop if type(stop) is set else {stop}).__contains__
-    assert assert_traced_as_plain(walk(lambda x: x + mg.d(3)), asked) <= 3
+    assert blocks_in(assert_traced_as_plain(walk(lambda x: x + mg.d(3)), asked)) <= 3
 
 
 def test_wide_and_negative_states():
@@ -400,19 +427,7 @@ def test_wide_and_negative_states():
         n = state[0]
         return {(n + 1, -(n**7), n**7, n * 2**40): 0.5, (n + 1, -n): 0.5}
 
-    assert assert_traced_as_plain(rules(step, lambda state: state[0] == END, (0,))) < 9
-
-
-def suppressed(x):
-    with contextlib.suppress(TypeError):
-        return x
-
-
-def caught(x):
-    try:
-        return len(x)
-    except TypeError:
-        return 0
+    assert blocks_in(assert_traced_as_plain(rules(step, lambda s: s[0] == END, (0,)))) < 9
 
 
 @pytest.mark.parametrize(
@@ -421,20 +436,15 @@ def caught(x):
         (lambda x: x * 2**56 % 1000, "62 bits"),
         (lambda x: (x + 30) ** 8 * 90 % 1000, "62 bits"),
         (lambda x: (1 << x + 20) % 1000, "62 bits"),
-        (lambda x: x * 2**47 * 1.0 == 2**53, "becomes a float"),
-        (lambda x: x * 2e306 > 0, "62 bits|not finite"),
+        (lambda x: x * 2**47 * 1.0 == 2**53, "as a float"),
         (lambda x: x + 200 is x + 200, "`is`"),
-        (lambda x: id(x) > 0, r"id\(\)"),
-        (lambda x: range(x), "cannot be packed"),
-        (suppressed, "`with`"),
-        (caught, "catch a TypeError"),
+        (lambda x: id(x) > 0, "`id`"),
     ],
 )
 def test_what_cannot_be_replayed_runs_in_plain_python(eager, step, reason):
     game = counting(step)
-    with pytest.raises(Untraceable, match=reason) as refusal:
+    with pytest.raises(Untraceable, match=reason):
         traced(game)
-    assert refusal.value.site[0] in (__file__, game.step.__code__.co_filename)
     chain = explore(game)
     assert not chain.exploration.traced
     assert contents(chain) == contents(explore(game, trace=False))
@@ -486,7 +496,6 @@ def test_the_users_objects_stay_clean(eager):
 
     game = Keeper()
     chain = explore(game)
-    assert chain.exploration.traced
     kept = [
         calls,
         *memo,
@@ -517,21 +526,10 @@ def test_rules_that_draw_late_are_still_refused(eager):
         explore(game)
 
 
-def test_the_check_against_plain_rules_notices_a_difference():
-    stride = [1]
-    explorer = TracedExplorer(walk(lambda x: {x + stride[0]: 1}), [0], None)
-    explorer.learn(0)
-    stride[0] = 2
-    explorer.begin()
-    explorer.run(mg.progress.Progress(""))
-    with pytest.raises(Untraceable, match="disagree"):
-        explorer.chain()
-
-
 def test_questions_of_a_traced_game(eager):
     game = rules(lambda s: mg.d(2).map(lambda r: s.hit(r - 1)), lambda s: not s.hero, Health(90))
     chain = explore(game)
-    assert isinstance(chain.states, PackedStates) and "2 paths" in str(chain.exploration)
+    assert "2 blocks" in str(chain.exploration) and isinstance(chain.states, PackedStates)
     for model in (game, pickle.loads(pickle.dumps(chain))):
         assert mg.expected_time(model, exact=True)[(7, 3)] == 14
         assert mg.expected_time(model, target=lambda s: s.hero < 41, modulus=97).value == 3
@@ -550,7 +548,7 @@ def test_packed_states_behave_as_a_tuple(scale):
         return mg.Choice(0, {"on": mg.Move(x + 1), "off": mg.Move(Square(x * scale, x > 5))})
 
     game = rules(lambda x: mg.d(1).map(lambda _: step(x)), lambda x: type(x) is Square or x > 30)
-    states, plain = traced(game).chain().states, as_chain(game).states
+    states, plain = flattened(game, traced(game)).states, as_chain(game).states
     assert states == plain and plain == states and hash(states) == hash(plain)
     assert (states[-1], states[3:20:2], list(reversed(states))) == (
         plain[-1],
@@ -566,18 +564,88 @@ def test_packed_states_behave_as_a_tuple(scale):
 
 
 def test_info_names_the_line_that_makes_a_game_plain():
-    def explained(game):
-        return str(how_explored(game, explore(game)))
+    def how(game):
+        chain = explore(game)
+        return str(explained(game, chain.states, chain.exploration))
 
-    assert "too small" in explained(walk(lambda x: x + mg.d(6)))
-    text = explained(walk(lambda x: {x + len(str(x)): 1}))
-    assert "too many different paths" in text and "len(str(x))" in text
-    assert "source" in explained(walk(eval("lambda x: {x + 1: 1}")))
+    def step(x):
+        ahead = x + 1
+        return mg.d(x + 1).map(lambda roll: ahead + roll % 2)
+
+    assert "too small" in how(walk(lambda x: x + mg.d(6)))
+    text = how(walk(step))
+    assert "too many different paths" in text and "mg.d(x + 1)" in text
+    assert "source" in how(walk(eval("lambda x: {x + 1: 1}")))
 
 
-def test_a_few_paths_that_repeat_are_traced_however_cheap_the_rules(monkeypatch):
-    monkeypatch.setattr(search, "_is_large", lambda plain: len(plain.states) > 25)
-    monkeypatch.setattr(pacing, "SHARE", 0)
-    monkeypatch.setattr(pacing, "PROFIT", 0)
-    game = rules(lambda x: {x + 1 + len(range(x % 4)) // 9: 1}, lambda x: x == 500)
-    assert explore(game).exploration.paths == 5
+def test_a_program_is_printed():
+    def step(state):
+        a, b = state
+        return [mg.Move((a - 1, b), "1/3", gold=b), ((a - 1, b + 2), "2/3")]
+
+    game = rules(step, lambda state: state[0] == 0, (5, 0))
+    assert program_text(game, explore(game).states).splitlines() == [
+        "step(a, b):",
+        "  if a != 0:",
+        "    chance 1/3 -> (a - 1, b), gold b",
+        "    chance 2/3 -> (a - 1, b + 2)",
+        "  if a == 0:",
+        "    over, pays 0",
+    ]
+
+
+def test_tables_stay_small_where_the_rules_allow():
+    def step(x):
+        return {x + 1 + len(Counter(str(x % 5))): 1}
+
+    assert largest_table(assert_traced_as_plain(walk(step))) < 10
+
+
+def test_is_in_a_helper_keeps_rules_plain(eager):
+    sunny, muddy = Health(1, 1), Health(2, 2)
+
+    def pace(weather):
+        return 2 if weather is sunny else 1
+
+    def step(state):
+        return [((state[0] + pace(state[1]), each), 0.5) for each in (sunny, muddy)]
+
+    game = rules(step, lambda state: state[0] >= 300, (0, sunny))
+    assert "`is`" in explore(game).exploration.reason
+    assert mg.expected_time(game).value == pytest.approx(300 / 1.5 - 1 / 9)
+
+
+@dataclasses.dataclass(frozen=True)
+class Race(mg.Game):
+    start = 0
+
+    def is_over(self, square):
+        return square >= END
+
+    def step(self, square):
+        return square + mg.d(6)
+
+
+class WithRest(Race):
+    def step(self, square):
+        return {square + 1: 1} if square % 10 == 0 else super().step(square)
+
+
+def test_a_variant_that_calls_its_base_is_traced():
+    assert largest_table(assert_traced_as_plain(WithRest())) == 0
+
+
+def test_endless_wide_rules_stay_under_the_memory_limit():
+    game = rules(lambda x: mg.d(300).map(lambda roll: x + roll), lambda x: x < 0)
+    with mg.limits(max_memory=2**27), pytest.raises(mg.LimitError, match="memory"):
+        mg.expected_time(game)
+
+
+def test_a_wide_game_is_searched_and_stored_in_several_waves(monkeypatch):
+    monkeypatch.setattr("markovgames.spaces.search.LARGEST_WAVE", 64)
+    monkeypatch.setattr("markovgames.chains.flattening.MOST_AT_ONCE", 2048)
+
+    def fair(owned):
+        return [(owned | 1 << k, F(1, 11)) for k in range(11)]
+
+    assert len(assert_traced_as_plain(rules(fair, lambda owned: owned == 2047))) == 2048

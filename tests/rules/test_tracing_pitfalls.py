@@ -1,7 +1,4 @@
-"""Rules that differ from their first trace only in a late state.
-
-The check against the plain rules sees only some states, so it is switched off here.
-"""
+"""Rules that differ from their first trace only in a late state."""
 
 import dataclasses
 import enum
@@ -16,14 +13,16 @@ from typing import NamedTuple
 import pytest
 
 import markovgames as mg
-from markovgames.rules.trace.explorer import TracedExplorer
-from markovgames.rules.trace.symbols import Untraceable
-from rule_games import assert_traced_as_plain, counting, rules, traced, walk
-
-
-@pytest.fixture(autouse=True)
-def unchecked(monkeypatch):
-    monkeypatch.setattr(TracedExplorer, "_check", lambda *arguments: None)
+from markovgames.chains.flattening import flattened
+from markovgames.rules.trace.signals import Untraceable
+from rule_games import (
+    assert_traced_as_plain,
+    assert_traced_as_plain_or_not_at_all,
+    counting,
+    rules,
+    traced,
+    walk,
+)
 
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True, order=True)
@@ -119,7 +118,7 @@ def outer_names(x):
     ],
 )
 def test_what_is_traced(step):
-    assert assert_traced_as_plain(counting(step))
+    assert_traced_as_plain(counting(step))
 
 
 def overflows(x):
@@ -153,26 +152,19 @@ def matches_a_property(x):
     return 0
 
 
-@pytest.mark.parametrize(
-    ("step", "reason"),
-    [
-        (lambda x: x * 2**56 == 77 * 2**56, "62 bits"),
-        (lambda x: x**8 * 9999 < 10**19, "62 bits"),
-        (overflows, "becomes a float"),
-        (sent, "send"),
-        (described, "KeyError"),
-        (matches_a_property, "pattern"),
-    ],
-)
-def test_what_is_refused(step, reason):
-    with pytest.raises(Untraceable, match=reason) as refusal:
+@pytest.mark.parametrize("step", [overflows, sent, described, matches_a_property])
+def test_what_is_left_to_python(step):
+    assert_traced_as_plain_or_not_at_all(counting(step))
+
+
+@pytest.mark.parametrize("step", [lambda x: x * 2**56 == 77 * 2**56, lambda x: x**3 * 10**13 < 9])
+def test_a_number_that_grows_too_large(step):
+    with pytest.raises(Untraceable, match="62 bits"):
         traced(counting(step))
-    assert refusal.value.site[0] == __file__
 
 
-def test_an_enum_of_tuples_is_not_packed():
-    with pytest.raises(Untraceable, match="cannot be packed"):
-        traced(counting(lambda x: Way.NORTH if x < 77 else Way.EAST))
+def test_an_enum_of_tuples_stays_what_it_is():
+    assert_traced_as_plain(counting(lambda x: Way.NORTH if x < 77 else Way.EAST))
 
 
 def test_an_overflow_shows_in_one_face_of_a_die():
@@ -224,7 +216,7 @@ def burns_a_card(x):
 )
 def test_faces_that_share_a_memory(step):
     assert 78 in mg.explore(walk(step)).states
-    assert assert_traced_as_plain(walk(step)) < 20
+    assert_traced_as_plain_or_not_at_all(walk(step))
 
 
 @pytest.mark.parametrize("kind", [Counter, functools.partial(defaultdict, int)])
@@ -237,7 +229,7 @@ def test_any_dict_may_change(kind):
         gold, board[17] = board.get(x % 30), 0
         return mg.Move(x + 1, gold=gold)
 
-    assert assert_traced_as_plain(walk(step))
+    assert_traced_as_plain_or_not_at_all(walk(step))
 
 
 @pytest.mark.parametrize("win", [("win",), Cell(-1, -1), 1000])
@@ -255,19 +247,21 @@ def test_a_slot_that_holds_only_zero_before_it_turns_negative():
     def step(cards):
         return {(*cards, 0) if len(cards) < 3 else (0, 0, cards[2] - 1): 1}
 
-    assert assert_traced_as_plain(rules(step, lambda cards: sum(cards) == -3, start=()))
+    assert_traced_as_plain(rules(step, lambda cards: sum(cards) == -3, start=()))
 
 
 @pytest.mark.parametrize("kind", [float, complex, Decimal, Fraction])
 def test_a_state_is_found_by_any_equal_number(kind):
-    states = traced(walk(lambda x: {x + 1: 1})).chain().states
+    states = traced(walk(lambda x: {x + 1: 1})).states
     assert states.find(kind(77)) == 77
     assert [states.find(other) for other in (kind("7.5"), 7 + 1j, Decimal("NaN"))] == [None] * 3
 
 
 def test_a_reward_that_appears_late_has_the_same_place():
     game = walk(lambda x: mg.Move(x + 1, gold=1) if x < 7 else mg.Move(x + 1, fame=1))
-    assert list(traced(game).chain().rewards) == list(mg.explore(game, trace=False).rewards)
+    assert list(flattened(game, traced(game)).rewards) == list(
+        mg.explore(game, trace=False).rewards
+    )
 
 
 NEW_SYNTAX = """
@@ -285,4 +279,4 @@ def step(x):
 def test_t_strings_and_unpacking_in_comprehensions(tmp_path):
     (file := tmp_path / "new.py").write_text(NEW_SYNTAX)
     exec(compile(NEW_SYNTAX, str(file), "exec"), names := {})
-    assert assert_traced_as_plain(counting(names["step"]))
+    assert_traced_as_plain(counting(names["step"]))

@@ -1,11 +1,13 @@
 """Games made from a function or two, and the comparison of traced rules with plain ones."""
 
+import contextlib
+
 import markovgames as mg
 from markovgames.chains.flattening import flattened
 from markovgames.chains.models import as_chain
 from markovgames.chains.pacing import new_tracer
 from markovgames.progress import Progress
-from markovgames.rules.trace.signals import Restart
+from markovgames.rules.trace.signals import Restart, Untraceable
 from markovgames.spaces.exploring import TracedExplorer
 
 END = 120
@@ -29,9 +31,10 @@ def walk(step, start=0):
     return rules(step, lambda x: x >= END, start)
 
 
-def traced(game, stop=None):
+def traced(game, stop=None, keeps_order=True):
     """The game's space, however small it is, and with no help from plain Python."""
     tracer = new_tracer(game, [game.start], stop)
+    tracer.keeps_order = keeps_order
     while True:
         try:
             return TracedExplorer(tracer, [game.start]).run(Progress("tracing"))
@@ -70,3 +73,21 @@ def assert_traced_as_plain(game, stop=None):
     space = traced(game, stop)
     assert contents(flattened(game, space)) == contents(as_chain(game, stop=stop, trace=False))
     return space
+
+
+def assert_traced_as_plain_or_not_at_all(game):
+    """For rules that the tracer may step aside from, but must not get wrong."""
+    with contextlib.suppress(Untraceable):
+        assert_traced_as_plain(game)
+
+
+def blocks_in(space):
+    return space.exploration.blocks
+
+
+def largest_table(space):
+    """The most entries in a table of the rules' own."""
+    tables = [
+        each for each in space.program.tables.tables if each.site and "kind of" not in each.name
+    ]
+    return max((len(each.known) for each in tables), default=0)

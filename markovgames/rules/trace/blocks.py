@@ -88,11 +88,17 @@ class _Edges(NamedTuple):
 
 
 class BlockBuilder:
-    """Lays out one step. With `plain_subgames`, each subgame is pinned before it is played."""
+    """Lays out one step. With `plain_subgames`, each subgame is pinned before it is played.
 
-    def __init__(self, run: Paths, schema: Schema, seats: int, plain_subgames: bool) -> None:
+    If it `keeps_order`, the moves are to be listed exactly as plain Python lists them.
+    """
+
+    def __init__(
+        self, run: Paths, schema: Schema, seats: int, plain_subgames: bool, keeps_order: bool
+    ) -> None:
         self._run, self._graph, self._schema = run, run.graph, schema
         self._seats, self._plain_subgames = seats, plain_subgames
+        self._keeps_order = keeps_order
         self._amounts = Amounts(run)
         self._positions: list[Position] = []
         self._exits: dict[tuple[Node, ...], int] = {}
@@ -104,6 +110,9 @@ class BlockBuilder:
     def block(self, step: Value) -> Block:
         self._position(_Place(), step)
         positions, exits = reached(self._graph, self._positions, len(self._exits))
+        for position in positions if self._keeps_order and self._graph.unordered else ():
+            for row in position.rows:
+                self._graph.require_order(row.guard, *(edge.guard for edge in row.edges))
         ways_out = tuple(map(Exit, exits, self._exits))
         failed, assumed = self._run.all_failures(), self._run.assumed
         return Block(failed, positions, ways_out, has_subgame=self._has_subgame, assumed=assumed)
@@ -226,7 +235,11 @@ class BlockBuilder:
                 (guard, compound(tuple, pair)) for guard, *pair in decisions.entries_of(run, step)
             ]
         is_list = type(step) is Items and step.kind is tuple and any(map(dice.goes_on, step.items))
-        if is_list or type(step) in (Box, Stream):
+        if (
+            is_list
+            or type(step) is Box
+            or (type(step) is Stream and (step.variables or step.maker.function is not range))
+        ):
             return containers.items_of(run, step)
         return [
             (TRUE, step if type(step) is Items and step.kind is Move else Items(tuple, (step, 1)))
@@ -264,7 +277,9 @@ class BlockBuilder:
         faces, edges, sides = dice.faces_of(die), [], 0
         if type(die) is Roll and not die.distinct:
             if (sides := math.lcm(*(face.chance.denominator for face in faces))) >= HEAVIEST:
-                raise self._run.untraceable("a die's weights are too large")
+                if self._keeps_order:
+                    raise self._run.untraceable("a die's weights are too large")
+                sides = 0  # equal faces stay apart, which changes no value
         names = [face.rolls for face in faces if face.rolls]
         by_position = type(die) is not Roll and len(set(names)) < len(names)
         for position, (guard, chance, outcome, rolls) in enumerate(faces):

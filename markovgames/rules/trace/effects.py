@@ -5,19 +5,41 @@ or an object may gain entries, though, as a memo does.
 """
 
 import dis
+import functools
 from collections import deque
 from collections.abc import Callable, MutableMapping
 from itertools import islice
-from types import CellType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from markovgames.dice.branches import Step
 from markovgames.rules.reach import CONSTRUCTORS, Reach, codes_in, names_in
 from markovgames.rules.trace.signals import Untraceable
+from markovgames.rules.trace.values import CONTAINERS
 
+_UNCHANGING = (
+    *(type(None), type, super, slice, Step, CellType, FunctionType, ModuleType, functools.partial),
+    *(property, staticmethod, classmethod, functools.cached_property),
+)
 LARGE = 1000  # items. Of a larger container only the length is looked at after every call
 _CHANGED = "the rules change something that outlives the step"
+
+
+def may_change(value: object) -> bool:
+    """Whether a value, or an item of a tuple, may have a state of its own, as a deck or a random
+    generator has. Python's containers are dealt with elsewhere."""
+    if type(value) is tuple:
+        return any(map(_is_changeable, set(map(type, value))))
+    return _is_changeable(type(value))
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_changeable(kind: type) -> bool:
+    if issubclass(kind, _UNCHANGING) or kind in CONTAINERS:
+        return False
+    return kind.__hash__ is None or kind.__hash__ is object.__hash__
 
 
 class Effects:
@@ -25,17 +47,19 @@ class Effects:
 
     def __init__(self, *roots: object) -> None:
         self._watched: list[tuple[Callable[[], Any], Callable[[Any], object], Any]] = []
+        self._fixed: set[int] = set()  # the places of those that are no memos
         self._seen: dict[int, object] = {}
         self._watch(Reach(*roots))
 
-    def watch_if_new(self, value: object) -> None:
-        """An object that the step has made may be changed by its methods."""
-        if not (hasattr(value, "__dict__") or type(value) is np.ndarray):
-            return
-        options = getattr(value, "__dataclass_params__", None)
-        may_change = not (options and options.frozen)
-        if may_change and id(value) not in self._seen:
-            self._watch(Reach(value))
+    def watch(self, made: object) -> None:
+        """Watch an object that the step has made. It may not even gain attributes."""
+        reach, known = Reach(made), len(self._watched)
+        new = [each for each in reach.values if id(each) not in self._seen and may_change(each)]
+        watchable = {id(each) for each in reach.namespaces if hasattr(each, "__dict__")}
+        if any(id(each) not in watchable and type(each) is not np.ndarray for each in new):
+            raise Untraceable("the step makes an object whose changes cannot be seen")
+        self._watch(reach)
+        self._fixed.update(range(known, len(self._watched)))
 
     def _watch(self, reach: Reach) -> None:
         stores = {
@@ -74,8 +98,10 @@ class Effects:
         """If anything has changed, put it back and refuse."""
         for place, (read, restore, before) in enumerate(self._watched):
             if _differs(now := read(), before):
-                if type(now) is dict and not _differs(
-                    dict(islice(now.items(), len(before))), before
+                if (
+                    type(now) is dict
+                    and place not in self._fixed
+                    and not _differs(dict(islice(now.items(), len(before))), before)
                 ):
                     self._watched[place] = read, restore, now
                     continue

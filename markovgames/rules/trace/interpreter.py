@@ -8,6 +8,7 @@ from types import CodeType, FunctionType
 from markovgames.dice import Die, d
 from markovgames.programs.program import TRUE
 from markovgames.programs.records import record_fields
+from markovgames.rules.game import Game
 from markovgames.rules.reach import CACHED_FUNCTION, Reach
 from markovgames.rules.steps import Choice, Move, Simultaneous
 from markovgames.rules.subgames import Subgame, subgame
@@ -55,7 +56,6 @@ class Functions:
         self._users = {function.__code__ for function in Reach(*roots).functions}
         self._definitions: dict[CodeType, Definition | None] = {}
         self.better_as_tables: set[CodeType] = set()
-        self.better_followed: set[CodeType] = set()  # though they are cached
         self.reasons: dict[Site | None, Untraceable] = {}  # why the call there became a table
 
     def definition(self, function: FunctionType) -> Definition | None:
@@ -75,6 +75,7 @@ class Interpreter(Paths):
         self.merge_contents = functools.partial(containers.merge_contents, self)
         self.operate_on_dice = functools.partial(dice.operate_on_dice, self)
         self._functions = functions
+        self._is_stepping = False
         self._stack: list[Definition] = []
 
     def call(self, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:  # type: ignore[override]
@@ -120,6 +121,18 @@ class Interpreter(Paths):
             return result
         return leave_to_python(self, function, arguments, keywords)
 
+    def step_of(self, game: Game, state: Value) -> Value:
+        """As a table it would need an entry for each state, so it must be followed."""
+        self._is_stepping = True
+        try:
+            return self.call(game.step, (state,), {})
+        finally:
+            self._is_stepping = False
+
+    @property
+    def _is_step_itself(self) -> bool:
+        return self._is_stepping and not self._stack
+
     def _special(self, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         """A call with traced arguments, unless it is best left to a table."""
         if model := type(function).__hash__ and (
@@ -131,11 +144,13 @@ class Interpreter(Paths):
             return _record(self, function, arguments, keywords)
         inner = function.__wrapped__ if type(function) is CACHED_FUNCTION else function
         if type(inner) is not FunctionType or not self._functions.definition(inner):
+            if self._is_step_itself:
+                raise Untraceable("the source of `step` is not at hand")
             return NotImplemented
         given, code = [*arguments, *keywords.values()], inner.__code__
         if not all(map(is_fixed, given)):
             return self._follow(inner, arguments, keywords)
-        is_remembered = inner is not function and code not in self._functions.better_followed
+        is_remembered = inner is not function and not self._is_step_itself
         if code in self._functions.better_as_tables or (
             is_remembered and not takes_many_values(self, given)
         ):
@@ -159,7 +174,7 @@ class Interpreter(Paths):
             if type(problem) is Split and (not self._stack or takes_many_values(self, given)):
                 raise
             if isinstance(problem, Untraceable):
-                if function.__name__ == "step" or self.work > most:
+                if self._is_step_itself or self.work > most:
                     raise
                 if self.active:
                     self._functions.better_as_tables.add(function.__code__)

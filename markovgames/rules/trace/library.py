@@ -269,7 +269,7 @@ def _range(run: Paths, first: Value, stop: Value = UNSET, step: Value = 1) -> Va
         guards = enumerate(containers.guards_up_to(run, count))
         return [(guard, operate(run, operator.add, start, k * step)) for k, guard in guards]
 
-    return Stream({}, run.clock, produce)
+    return Stream({}, run.clock, produce, Partial(range, (start, stop, step), {}))
 
 
 @models(iter)
@@ -550,7 +550,7 @@ def _dict_method(run: Paths, name: str, box: Box, *arguments: Value) -> Value:
                 return [(guard, compound(tuple, entry)) for guard, *entry in entries]
             return [(guard, key if name == "keys" else value) for guard, key, value in entries]
 
-        return Stream({}, run.clock, produce)
+        return Stream({}, run.clock, produce, Partial(Method(name), (box,), {}))
     if name in ("get", "setdefault") and len(arguments) in (1, 2):
         key, default = (*arguments, None)[:2]
 

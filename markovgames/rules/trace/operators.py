@@ -20,7 +20,6 @@ from markovgames.rules.trace.values import (
     Entries,
     Items,
     Roll,
-    Stream,
     Symbol,
     Value,
     by_parts,
@@ -51,8 +50,6 @@ def truth(run: Paths, value: Value) -> Node:
         return any_of(run, [guard for guard, _, _ in content.entries])
     if type(content) is Items and (kind is Box or issubclass(content.kind, tuple)):
         return any_of(run, [guard for guard, _ in content.guarded()])
-    if kind is Stream:
-        raise run.untraceable("the truth of an iterator or a view is not traced")
     return truth(run, leave_to_python(run, operator.truth, [value], kind=bool))
 
 
@@ -128,8 +125,6 @@ def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     if sets.held_bits(run, a) is not None or sets.held_bits(run, b) is not None:
         if (result := sets.operate(run, function, a, b)) is not NotImplemented:
             return result
-    if Stream in kinds:
-        raise run.untraceable("an operator on an iterator or a view is not traced")
     if is_object(a) != is_object(b) and _has_numbers(b if is_object(a) else a):
         if (both := (opened(run, a), opened(run, b))) and not any(map(is_object, both)):
             return operate(run, function, *both)

@@ -19,6 +19,7 @@ from markovgames.programs.operations import LIMIT, Op, bits_of
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.records import has_parts, parts_of
 from markovgames.programs.tables import FAILED, PENDING, Table
+from markovgames.rules.trace.effects import may_change
 from markovgames.rules.trace.graph import Graph, Tabulated
 from markovgames.rules.trace.merging import choose, options_of, settled
 from markovgames.rules.trace.paths import Lookup, Paths
@@ -118,9 +119,12 @@ class _Call:
                 self._require_no_sets(key)
             function, given = self._function(key), self._arguments(key)
             count = len(given) - len(self._names)
-            result = function(*given[:count], **dict(zip(self._names, given[count:])))
+            named = dict(zip(self._names, given[count:]))
+            result = function(*given[:count], **named)
             if _is_lazy(type(result)):
                 result = listed(result)
+            elif may_change(result) and result is not function(*given[:count], **named):
+                raise Untraceable("an object that can change is made from the state")
         except (Untraceable, Restart):
             raise
         except Exception as error:
@@ -204,6 +208,8 @@ def leave_to_python(
 def _called_now(
     run: Paths, function: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    if any(_is_lazy(type(each)) and isinstance(each, Iterator) for each in arguments):
+        raise run.untraceable("the rules use an iterator that outlives the step")
     try:
         result = function(*arguments, **keywords)
         result = listed(result) if _is_lazy(type(result)) else result
@@ -242,7 +248,8 @@ def adopted(run: Paths, call: Callable[[], Value]) -> Value:
         return iterator(run, lambda: [(TRUE, item) for item in result])
     if type(result) in CONTAINERS or (type(result) is tuple and _holds_containers(result)):
         return _owned(run, result, call(), {})
-    run.effects.watch_if_new(result)
+    if may_change(result) and call() is not result:
+        run.effects.watch(result)
     return result
 
 
@@ -317,7 +324,9 @@ def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None)
     kind = kind or _kind_of_results(graph, function, keys)
     table = _table_for(run, call, function, kind)
     for key in keys:
-        graph.tables.tables[table].known[key] = _encoded(graph, function.results[key], kind)
+        graph.tables.tables[table].known.setdefault(
+            key, _encoded(graph, function.results[key], kind)
+        )
     needed = TRUE if everywhere else graph.both(run.assumed, run.guard_since())
     entry = graph.node(Op.LOOKUP, needed, *leaves, detail=table)
     failed = graph.equal(entry, graph.constant(FAILED))

@@ -134,6 +134,9 @@ class Template:
         return lambda key: options(key)[0]
 
     def _stream(self, stream: Stream) -> Builder:
+        if stream.maker:
+            make = self._partial(stream.maker)
+            return lambda key: make(key)()
         items = self._guarded(self._run.take(stream)(), "iter")
         return lambda key: iter(items(key))
 

@@ -71,10 +71,10 @@ class Tracer:
         self.graph = Graph(ordered_sets)
         self.schema = schema_for(examples, self.graph.objects)
         self.keeps_order = True  # whether moves must be listed in plain Python's very order
-        self.functions = functions or Functions(game, stop)
+        self.functions = functions or Functions(game, stop, examples[0], examples[-1])
         self.work = 0
         self.splits: Counter[Site | None] = Counter()
-        self._effects = Effects(game, stop)
+        self._effects = Effects(game, stop, examples[0])
         self._blocks: list[Block] = []
         self._kinds: list[_Kind] = []
         self._waiting: dict[int, int] = {}  # how many states wait, by kind
@@ -229,12 +229,9 @@ class Tracer:
             return _ending(run, paid)
         if self.stop and run.pin_guard(truth(run, run.call(self.stop, (state,), {}))):
             return Block(run.all_failures(), assumed=run.assumed, stopped=TRUE)
-        step = run.call(game.step, (state,), {})
-        block = BlockBuilder(run, self.schema, self.seats, self._plain_subgames).block(step)
-        for position in block.positions if self.keeps_order and self.graph.unordered else ():
-            for row in position.rows:
-                self.graph.require_order(row.guard, *(edge.guard for edge in row.edges))
-        return block
+        step = run.step_of(game, state)
+        builder = BlockBuilder(run, self.schema, self.seats, self._plain_subgames, self.keeps_order)
+        return builder.block(step)
 
 
 def _ending(run: Interpreter, paid: Value) -> Block:

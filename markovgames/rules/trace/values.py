@@ -97,6 +97,7 @@ class Stream(Holder):
     """A generator or another iterator or, if it has no variable "used", a view or a range."""
 
     produce: Callable[[], Guarded]
+    maker: "Partial | None" = None  # of a view or a range: the call that gives the real one
 
 
 @dataclass(eq=False, slots=True)
