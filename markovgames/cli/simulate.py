@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import Model
+from markovgames.chains.models import Model, default_start, is_rules, starts_in
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
@@ -23,9 +23,12 @@ from markovgames.reports import wording
 from markovgames.reports.histogram import Listed
 from markovgames.reports.outcomes import is_an_amount, value_label
 from markovgames.rules.game import Game
+from markovgames.rules.game_reader import GameReader
+from markovgames.rules.steps import CHANCE
 
 SHOWN_ENDINGS = 12
 DIGITS = 6
+FIRST_MOVES = 10
 Counts = Mapping[str, Mapping[Hashable, int]]  # of games, by measure and value
 
 
@@ -75,7 +78,7 @@ def _play(
         return simulate(on, games=games, seed=seed, max_steps=max_steps, policy=policy, **where)
 
     policy = options.get("policy")
-    if policy == "random" or not options.keys() & PLAY_KEYWORDS:
+    if policy == "random" or not (options.keys() & PLAY_KEYWORDS or _soon_has_a_choice(model)):
         inquiry = Subject(model, options, most_stored=worth_exploring(games)).inquiry
         with contextlib.suppress(OpenChoiceError):  # there are choices, to be made best
             return play(inquiry, inquiry.explored if inquiry.is_explored else model, policy)
@@ -86,6 +89,20 @@ def _play(
         hint = "best play needs every state, but --policy random does not"
         raise LimitError(f"{refusal}\n{hint}") from None
     return play(inquiry, played)
+
+
+def _soon_has_a_choice(model: Chain | Game) -> bool:
+    """Along one line of play. Knowing it spares exploring once for chance, then for best play."""
+    if not isinstance(model, Game) or not is_rules(model):
+        return False
+    reader, state = GameReader(model), starts_in(default_start(model))[0]
+    for _ in range(FIRST_MOVES):
+        if state is None or (level := reader.level(state)) is None:
+            break
+        if level.player != CHANCE:
+            return True
+        state = next(iter(reader.successors(state)), None)
+    return False
 
 
 def _print_sample(played: Simulation, as_json: bool) -> None:

@@ -8,10 +8,12 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import markovgames as mg
+from markovgames.chains import from_rules
 from markovgames.cli import solve
 from markovgames.questions.table import QUESTIONS, Question
 from terminal import words_printed
@@ -25,14 +27,13 @@ class Shop(mg.Game):
     def is_over(self, state): return state == "out"
     def step(self, state): return [mg.Move("in", "1/2", cost=2), mg.Move("out", "1/2", cost=2)]
 """
-COUNTED = """
+WALK = """
 import markovgames as mg
 
 class Walk(mg.Game):
     start = 0
     def is_over(self, n): return n >= 3
     def step(self, n):
-        print("step", n)
         return {}
     def payoff(self, n): return n
 """
@@ -173,11 +174,13 @@ def test_a_new_question_needs_only_its_row(printed, monkeypatch):
     "command",
     ["solve", "solve --target 3", "compare --target 3", "report -o a.html", "simulate"],
 )
-def test_each_command_explores_once(printed, command, step):
-    Path("walk.py").write_text(COUNTED.format(step))
+def test_each_command_explores_once(printed, command, step, monkeypatch):
+    Path("walk.py").write_text(WALK.format(step))
     name, *options = command.split()
-    once = printed("export walk.py -o walk.json").count("step 1")
-    assert printed(" ".join([name, "walk.py", *options])).count("step 1") == once
+    explorer = Mock(wraps=from_rules.PlainExplorer)
+    monkeypatch.setattr(from_rules, "PlainExplorer", explorer)
+    printed(" ".join([name, "walk.py", *options]))
+    assert explorer.call_count == 1
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
