@@ -41,7 +41,8 @@ def long_run_reward(
     """The reward per unit of time in the long run, such as points a turn or cost an hour.
 
     Where play can settle in several parts of the model, each counts by the chance of entering it.
-    Play that ends has a rate of 0. Periodic chains and continuous time work.
+    Play that ends has a rate of 0, and an ending pays nothing. Periodic chains and continuous time
+    work.
 
     Args:
         model, start, exact, modulus, rtol: As for `expected_time`.

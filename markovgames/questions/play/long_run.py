@@ -59,7 +59,7 @@ class _Rate(Objective):
 
 
 class _LongRunStrategy(StoredStrategy):
-    def _worth(self, row: int) -> Number:
+    def _value_of_action(self, row: int) -> Number:
         """One move changes no rate, so this is the rate if its state always plays the row."""
         chain, arithmetic = self.query.chain, self.answers.arithmetic
         played = self.plan.with_row(chain, row).applied_to(self.query, arithmetic)

@@ -71,9 +71,9 @@ class StoredStrategy:
     def action_values(self, state: State) -> dict[Hashable, Number]:
         number, choices = self.policy._locate(state)[0], self.policy._choices
         rows = range(*choices.first[number : number + 2])
-        return {choices.actions[row]: self._worth(row) for row in rows}
+        return {choices.actions[row]: self._value_of_action(row) for row in rows}
 
-    def _worth(self, row: int) -> Number:
+    def _value_of_action(self, row: int) -> Number:
         return self.answers.read(partial(self._one_move_ahead, row))
 
     def _one_move_ahead(self, row: int, values: Values, used: Arithmetic) -> Number:

@@ -31,6 +31,7 @@ from markovgames.questions.posing.query import Query
 from markovgames.solvers.play import floats
 from markovgames.solvers.play.induction import Induction, Sequels
 from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.problem import IllPosed
 
 WHAT = "best play within the horizon"
 STEP_WORK = 20_000  # Python's overhead for a layer, in the units of the work limit
@@ -133,8 +134,11 @@ class _Layers:
         latest: Indices,
     ) -> "_Layers":
         chain, n, timed = query.chain, len(query.chain), np.flatnonzero(clock.ticks)
-        keys = clock.ticks[timed].astype(np.int64) * n + chain.indices[timed]
-        keys, sequel_of_edge = np.unique(keys, return_inverse=True)
+        ticks, sequel_of_edge = clock.ticks[timed].astype(np.int64), chain.indices[timed]
+        if len(ticks) and ticks.min() == ticks.max():  # one for each state, with no sorting
+            keys = ticks[0] * n + np.arange(n)
+        else:
+            keys, sequel_of_edge = np.unique(ticks * n + sequel_of_edge, return_inverse=True)
         indices, no_moves = chain.indices.copy(), np.zeros(0, csr.INDEX)
         indices[timed] = n + sequel_of_edge
         lengths, weights = np.zeros(len(keys), int), Numbers(np.zeros(0))
@@ -178,7 +182,8 @@ class _Layers:
         """With 0, 1, 2, ... ticks left. Each may write over the values of the one before."""
         query, steps, kept = self.query, self.clock.steps, 0
         plans: list[Plan] = []
-        lengths = set(self.sequels.ticks.tolist())
+        chosen: Indices = np.zeros(0, csr.INDEX)
+        lengths = set(np.unique(self.sequels.ticks).tolist())
         # Payments change as longer moves come to fit and, for time, while some move does not.
         changes = range(max(lengths, default=0) + 1) if self.objective.name == "time" else lengths
         with (
@@ -197,15 +202,13 @@ class _Layers:
                     inherited = self.objective.inherited(problem)
                     induction = Induction(problem, self.sequels, inherited, query.rtol, work)
                 outcome = induction.solve_next(problem)
-                plan = fixed.completed(
-                    query.chain, played.chain, outcome.policy, outcome.mixes, arithmetic
-                )
-                if is_new or not plan.is_like(plans[-1]):
-                    budget.check_memory(
-                        kept := kept + plan.rows.nbytes + 12 * sum(map(len, plan.chances)), WHAT
-                    )
-                else:
-                    plan = plans[-1]
+                if query.chain.formulas and not problem.must_end and outcome.infinite.any():
+                    raise IllPosed(int(np.argmax(outcome.infinite)))  # a formula has no sign
+                if is_new or outcome.mixes or (outcome.policy != chosen).any():
+                    chosen, mixes = outcome.policy.copy(), outcome.mixes
+                    plan = fixed.completed(query.chain, played.chain, chosen, mixes, arithmetic)
+                    kept += plan.rows.nbytes + 12 * sum(map(len, plan.chances))
+                    budget.check_memory(kept, WHAT)
                 plans.append(plan)
                 bar.update(step)
                 yield Found(

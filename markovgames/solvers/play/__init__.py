@@ -9,7 +9,7 @@ floats              the whole solve in floats, which calls `values` and `proof`
 values, local       value iteration with a proved bound, a component at a time
 proof               the bound for components on which value iteration is too slow
 upper_bound, pairs  its last resort: policy iteration in twice the precision
-simultaneous        both players choose at once; `mixing` has its matrix games
+simultaneous        both players choose at once; `mixing` has its matrix games, `bracket` its cycles
 induction           best play within a horizon
 rates, cycling      the best rate in the long run
 replies             a first guess at an equilibrium

@@ -11,7 +11,7 @@ from markovgames.arrays import Indices, Mask, csr
 from markovgames.arrays.kernels import read_only, unsigned
 from markovgames.solvers.graph.structure import Components, analyse
 from markovgames.solvers.play import attractors
-from markovgames.solvers.play.attractors import Attractor, Backwards, Graph, Walk
+from markovgames.solvers.play.attractors import ActionGraph, Attractor, Backwards, Walk
 
 MAX, MIN = 1, -1  # who moves in a state; 0 where there is only one row to play
 FREE_TURNS = 100  # of a search on structure; more than these count against the work limit
@@ -50,10 +50,10 @@ class Arena:
         return csr.row_of_each(self.first)
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> ActionGraph:
         """The arrays as kernels take them."""
         pointers = (unsigned(each) for each in (self.first, self.indptr, self.indices))
-        return Graph(*map(read_only, (*pointers, self.stop)))
+        return ActionGraph(*map(read_only, (*pointers, self.stop)))
 
     @cached_property
     def has_cycles(self) -> bool:

@@ -8,7 +8,7 @@ from markovgames.arrays.kernels import Kernel, helper
 PASSES = 8  # over one component, after which following edges backwards is cheaper
 
 
-class Graph(NamedTuple):
+class ActionGraph(NamedTuple):
     """State i owns the rows first[i] to first[i + 1], and a row its edges by `indptr`."""
 
     first: Indices
@@ -42,7 +42,9 @@ class Backwards(NamedTuple):
 
 
 @Kernel
-def grow_forwards(graph: Graph, order: Indices, starts: Indices, attractor: Attractor) -> bool:
+def grow_forwards(
+    graph: ActionGraph, order: Indices, starts: Indices, attractor: Attractor
+) -> bool:
     """Pass over each component until no state joins. Returns whether that finished the set."""
     added = left = n = len(graph.stop)
     rising = len(order) > 0 and order[0] < order[len(order) - 1]
@@ -70,7 +72,7 @@ def grow_forwards(graph: Graph, order: Indices, starts: Indices, attractor: Attr
 
 
 @helper
-def _joins(graph: Graph, attractor: Attractor, state: int) -> bool:
+def _joins(graph: ActionGraph, attractor: Attractor, state: int) -> bool:
     eager, via = attractor.eager[state], -1
     for row in range(graph.first[state], graph.first[state + 1]):
         if attractor.playable[row]:
@@ -87,7 +89,7 @@ def _joins(graph: Graph, attractor: Attractor, state: int) -> bool:
 
 
 @helper
-def _hits(graph: Graph, attractor: Attractor, row: int) -> bool:
+def _hits(graph: ActionGraph, attractor: Attractor, row: int) -> bool:
     for edge in range(graph.indptr[row], graph.indptr[row + 1]):
         if attractor.joined[graph.indices[edge]]:
             return True
@@ -95,7 +97,7 @@ def _hits(graph: Graph, attractor: Attractor, row: int) -> bool:
 
 
 @Kernel
-def grow_backwards(graph: Graph, attractor: Attractor, back: Backwards) -> None:
+def grow_backwards(graph: ActionGraph, attractor: Attractor, back: Backwards) -> None:
     """Finish the set in linear time, by following edges backwards from each state that joins."""
     count = _find_waiting_rows(graph, attractor, back)
     _reverse_waiting_rows(graph, back)
@@ -116,7 +118,7 @@ def grow_backwards(graph: Graph, attractor: Attractor, back: Backwards) -> None:
 
 
 @helper
-def _find_waiting_rows(graph: Graph, attractor: Attractor, back: Backwards) -> int:
+def _find_waiting_rows(graph: ActionGraph, attractor: Attractor, back: Backwards) -> int:
     """Mark the rows that have yet to hit. Returns how many states joined on the way."""
     count = 0
     for state in range(len(graph.stop)):
@@ -136,7 +138,7 @@ def _find_waiting_rows(graph: Graph, attractor: Attractor, back: Backwards) -> i
 
 
 @helper
-def _reverse_waiting_rows(graph: Graph, back: Backwards) -> None:
+def _reverse_waiting_rows(graph: ActionGraph, back: Backwards) -> None:
     """A counting sort of their edges by destination."""
     for row in range(len(back.waiting)):
         if back.waiting[row]:
@@ -161,7 +163,9 @@ class Walk(NamedTuple):
 
 
 @Kernel
-def seal_small_sets(graph: Graph, back: Backwards, walk: Walk, wanted: Mask, budget: int) -> None:
+def seal_small_sets(
+    graph: ActionGraph, back: Backwards, walk: Walk, wanted: Mask, budget: int
+) -> None:
     """Unmark the rows in `back.waiting` that lead into a dead end: a set that marked rows never
     leave, with no `wanted` row and no state where play stops.
 
@@ -192,7 +196,7 @@ def seal_small_sets(graph: Graph, back: Backwards, walk: Walk, wanted: Mask, bud
 
 @helper
 def _walk_from(
-    graph: Graph, back: Backwards, walk: Walk, wanted: Mask, start: int, budget: int
+    graph: ActionGraph, back: Backwards, walk: Walk, wanted: Mask, start: int, budget: int
 ) -> tuple[int, bool]:
     """List the states that marked rows lead to. Returns how many, and if they are a dead end."""
     back.queue[0], walk.seen[start] = start, True
@@ -215,7 +219,7 @@ def _walk_from(
 
 
 @Kernel
-def keep_rows_within(graph: Graph, labels: Indices, rows: Mask) -> None:
+def keep_rows_within(graph: ActionGraph, labels: Indices, rows: Mask) -> None:
     """Unmark each row that may lead to another label than its state's, or whose state has -1."""
     for state in range(len(labels)):
         label = labels[state]

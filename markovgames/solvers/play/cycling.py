@@ -26,7 +26,7 @@ from markovgames.progress import Progress
 from markovgames.solvers.graph.anchors import busiest_states
 from markovgames.solvers.graph.structure import LEAVES, Components, analyse
 from markovgames.solvers.linear.system import System
-from markovgames.solvers.play.attractors import Graph
+from markovgames.solvers.play.attractors import ActionGraph
 from markovgames.solvers.play.iteration import ExactWork, system_of
 from markovgames.solvers.play.pairs import advantages, correction, switched
 from markovgames.solvers.play.problem import Problem, Unbounded
@@ -126,7 +126,7 @@ class Cycling:
         problem, count = self._problem, len(self._arena)
         arrays = (problem.weights, problem.gains - problem.losses, self._times, problem.rows)
         sets = (self._order, self._starts, self._stakes())
-        game = _Game(self._arena.graph, *map(read_only, (*arrays, *sets)), BONUS * self._rtol)
+        game = _Game(self._arena.graph, BONUS * self._rtol, *map(read_only, (*arrays, *sets)))
         totals = np.column_stack([self._bias.high, np.zeros(count)]).ravel()
         guess = _Guess(self._rates, totals, self._policy, np.zeros(2, int), np.array([math.inf, 0]))
         work = 20 * len(problem.weights)
@@ -230,7 +230,8 @@ class _Cut(NamedTuple):
 
 
 class _Game(NamedTuple):
-    graph: Graph
+    graph: ActionGraph
+    bonus: float  # as a share of what a move earns
     weights: Reals
     rewards: Reals
     times: Reals
@@ -238,7 +239,6 @@ class _Game(NamedTuple):
     order: Indices  # set k is order[starts[k]:starts[k + 1]]
     starts: Indices
     stakes: Reals
-    bonus: float  # as a share of what a move earns
 
 
 class _Guess(NamedTuple):

@@ -90,7 +90,7 @@ class Induction:
             assert layer.infinite is not None
             layer.infinite[self._sequels] = infinite
             outcome = solve(layer, self._rtol, self._inherited, self._policy, self._work)
-        for delay, values in zip(self._delays, outcome):
+        for delay, values in zip(self._delays, (outcome.x, outcome.error, outcome.infinite)):
             delay.put(self._step, values)
         self._step, self._policy = self._step + 1, outcome.policy
         return outcome

@@ -19,7 +19,7 @@ from markovgames.progress import Progress
 from markovgames.solvers.graph.structure import ENDLESS, analyse
 from markovgames.solvers.linear.system import System
 from markovgames.solvers.play.arena import MAX, MIN
-from markovgames.solvers.play.attractors import Graph
+from markovgames.solvers.play.attractors import ActionGraph
 from markovgames.solvers.play.problem import Part, Problem, Unbounded
 
 BATCH = 200  # states; small components are taken together, to spread Python's overhead
@@ -254,7 +254,7 @@ class StrategyIteration:
 
 
 class _Game(NamedTuple):
-    graph: Graph
+    graph: ActionGraph
     tolerance: Number
     zero: Number
     side: Indices

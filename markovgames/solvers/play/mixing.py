@@ -14,7 +14,7 @@ from markovgames.numbers.floats import SMALLEST_NORMAL
 from markovgames.progress import Progress
 from markovgames.solvers.matrix_games import MatrixGame, solve_matrix_game
 from markovgames.solvers.play.arena import MAX, MIN, Arena
-from markovgames.solvers.play.attractors import Graph
+from markovgames.solvers.play.attractors import ActionGraph
 from markovgames.solvers.play.problem import Problem
 
 NOISE = 16  # roundings; a change of a value or a gain of a mix this small is not acted on
@@ -30,7 +30,7 @@ class Mixes(NamedTuple):
         return self.maximiser if side == MAX else self.minimiser
 
 
-class Estimate(NamedTuple):
+class Guess(NamedTuple):
     """Values by state, and the mixes that go with them."""
 
     x: Vector
@@ -130,11 +130,11 @@ class Mixer:
             return csr.row_sums(groups, arithmetic.multiply(amounts[rows], factors))
 
         counts = np.bincount(arena.owners[rows[groups[:-1]]], minlength=len(arena))
-        side = np.where(self.simultaneous, free_side * (counts > 1), arena.side).astype(np.int8)
+        sides = np.where(self.simultaneous, free_side * (counts > 1), arena.side).astype(np.int8)
         return replace(
             problem,
             arena=Arena.of(
-                csr.offsets(counts), side, indptr[groups], arena.indices[edges], arena.stop
+                csr.offsets(counts), sides, indptr[groups], arena.indices[edges], arena.stop
             ),
             rows=np.ones(len(groups) - 1, bool),
             free=~csr.row_any(groups, ~problem.free[rows]),
@@ -147,7 +147,7 @@ class Mixer:
         )
 
     def sweep(
-        self, estimate: Estimate, sweeps: int, barred: Indices, components: range | None = None
+        self, guess: Guess, sweeps: int, barred: Indices, components: range | None = None
     ) -> None:
         """Value iteration in place, from the end of the game: up to this many `sweeps` of each
         component. One suits states in no cycle. With none, only the mixes change, to the best for
@@ -163,7 +163,7 @@ class Mixer:
                 quota = (
                     2_000_000 if _sweep_on.compiles(work) and not problem.arithmetic.exact else 5000
                 )
-                _sweep_on(work, game, self._room, estimate, position, sweeps, quota)
+                _sweep_on(work, game, self._room, guess, position, sweeps, quota)
                 _sweep_on.count(30 * quota * (position[0] < components.stop))
                 progress.update(position[0])
 
@@ -177,7 +177,7 @@ class Mixer:
 
 
 class _Game(NamedTuple):
-    graph: Graph
+    graph: ActionGraph
     side: Indices
     columns: Indices
     weights: Vector
@@ -195,7 +195,7 @@ class _Room(NamedTuple):
 
 @Kernel
 def _sweep_on(
-    game: _Game, room: _Room, estimate: Estimate, position: Indices, sweeps: int, quota: int
+    game: _Game, room: _Room, guess: Guess, position: Indices, sweeps: int, quota: int
 ) -> None:
     """Go through about `quota` rows. `position` holds the component, the sweeps that it has had,
     and the component to stop at."""
@@ -204,7 +204,7 @@ def _sweep_on(
         for k in range(game.starts[position[0]], game.starts[position[0] + 1]):
             state = game.order[k]
             if not game.graph.stop[state]:
-                moved = _update(game, room, estimate, state, sweeps) or moved
+                moved = _update(game, room, guess, state, sweeps) or moved
             quota += (game.graph.first[state] + 0) - (game.graph.first[state + 1] + 0)
         position[1] += 1
         if not moved or position[1] >= sweeps:
@@ -212,18 +212,18 @@ def _sweep_on(
 
 
 @helper
-def _update(game: _Game, room: _Room, estimate: Estimate, state: int, sweeps: int) -> bool:
+def _update(game: _Game, room: _Room, guess: Guess, state: int, sweeps: int) -> bool:
     """Solve a state's matrix game. Returns whether its value changed by more than noise.
 
     In a cycle a side keeps its mix unless another is better, since one that ties may stall.
     """
     first, n, matrix = game.graph.first[state] + 0, game.columns[state] + 0, room.matrix
     m, sign = (game.graph.first[state + 1] - first) // n, -1 if game.side[state] == MIN else 1
-    _fill_matrix(game, room, estimate, state, sign)
+    _fill_matrix(game, room, guess, state, sign)
     lower, upper = solve_matrix_game(matrix, m, n)
     change, error = (lower + upper) / 2, 0.0
     for player in (1, -1):  # that of the rows, and then of the columns
-        mix = estimate.mixes.maximiser if player == sign else estimate.mixes.minimiser
+        mix = guess.mixes.maximiser if player == sign else guess.mixes.minimiser
         at, count = (0, m) if player > 0 else (m, n)
         noise = NOISE * matrix.unit * abs(change)
         if sweeps == 1 or _assured(room, mix, first, m, n, player, False) < player * change - noise:
@@ -233,16 +233,16 @@ def _update(game: _Game, room: _Room, estimate: Estimate, state: int, sweeps: in
             error = max(error, player * change - _assured(room, mix, first, m, n, player, True))
     if sweeps == 0:
         return False
-    estimate.x[state] += sign * change
+    guess.x[state] += sign * change
     if matrix.unit:
-        estimate.error[state] = error * (1 + 4 * matrix.unit)
-    return bool(abs(change) > NOISE * matrix.unit * abs(estimate.x[state]))
+        guess.error[state] = error * (1 + 4 * matrix.unit)
+    return bool(abs(change) > NOISE * matrix.unit * abs(guess.x[state]))
 
 
 @helper
-def _fill_matrix(game: _Game, room: _Room, estimate: Estimate, state: int, sign: int) -> None:
+def _fill_matrix(game: _Game, room: _Room, guess: Guess, state: int, sign: int) -> None:
     """Each error also allows for the rounding of a sum over the matrix."""
-    graph, x, payoffs, unit = game.graph, estimate.x, room.matrix.payoffs, room.matrix.unit
+    graph, x, payoffs, unit = game.graph, guess.x, room.matrix.payoffs, room.matrix.unit
     first, end, largest = graph.first[state] + 0, graph.first[state + 1] + 0, 0 * unit
     for row in range(first, end):
         total, size = game.gains[row] - game.losses[row], game.gains[row] + game.losses[row]
@@ -252,8 +252,8 @@ def _fill_matrix(game: _Game, room: _Room, estimate: Estimate, state: int, sign:
             total, weight = total + chance * (x[ahead] - x[state]), weight + chance
             if unit:
                 size += chance * abs(x[ahead] - x[state])
-                inherited += chance * estimate.error[ahead]
-                span += abs(x[ahead]) + estimate.error[ahead]
+                inherited += chance * guess.error[ahead]
+                span += abs(x[ahead]) + guess.error[ahead]
         payoffs[row - first], largest = sign * total / weight, max(largest, abs(total / weight))
         if unit:
             terms = 8.0 + (graph.indptr[row + 1] - graph.indptr[row]) + (end - first)

@@ -10,7 +10,7 @@ from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, UNIT
 from markovgames.numbers.pairs import Pair
 from markovgames.solvers.linear.system import System
-from markovgames.solvers.play.attractors import Graph
+from markovgames.solvers.play.attractors import ActionGraph
 from markovgames.solvers.play.problem import Problem
 
 MAX_ROUNDS = 60
@@ -51,7 +51,7 @@ def advantages(problem: Problem, values: Pair) -> tuple[Reals, Reals]:
 
 @Kernel
 def _add_changes(
-    graph: Graph, weights: Reals, values: Pair, advantage: Reals, rounding: Reals
+    graph: ActionGraph, weights: Reals, values: Pair, advantage: Reals, rounding: Reals
 ) -> None:
     high, low = values
     for state in range(len(high)):

@@ -12,7 +12,7 @@ from markovgames.arrays.kernels import Kernel, helper, read_only
 from markovgames.numbers.floats import UNIT
 from markovgames.progress import Progress
 from markovgames.solvers.play.arena import Arena
-from markovgames.solvers.play.attractors import Graph
+from markovgames.solvers.play.attractors import ActionGraph
 
 MAX_SWEEPS = 1000  # of one component
 SETTLED = 16 * UNIT  # a change of values, relative to the largest payoff, at which sweeps end
@@ -20,7 +20,7 @@ TIE = 256 * UNIT  # actions this close, in the same terms, count as equally good
 
 
 class _Game(NamedTuple):
-    graph: Graph
+    graph: ActionGraph
     player: Indices
     weights: Reals
     order: Indices
@@ -66,7 +66,7 @@ def _sweep_on(game: _Game, guess: _Guess, position: Indices, quota: int) -> None
             guess.policy[state] = row = _own_best(game, values, state)
             for seat in range(seats):
                 at, slot = state * seats + seat, (k - begin) * seats + seat
-                value, last = _worth(game, values, state, row, seat), changes[slot]
+                value, last = _payoff_of_row(game, values, state, row, seat), changes[slot]
                 changes[slot] = change = value - values[at]
                 old, both, new = old + last * last, both + last * change, new + change * change
                 moved, values[at] = moved or abs(change) > SETTLED * game.units[seat], value
@@ -94,16 +94,16 @@ def _own_best(game: _Game, values: Reals, state: int) -> int:
     if end - first == 1:
         return first
     seat = game.player[state] + 0
-    chosen, best = first, _worth(game, values, state, first, seat)
+    chosen, best = first, _payoff_of_row(game, values, state, first, seat)
     for row in range(first + 1, end):
-        worth = _worth(game, values, state, row, seat)
+        worth = _payoff_of_row(game, values, state, row, seat)
         if worth > best + TIE * game.units[seat]:
             chosen, best = row, worth
     return chosen
 
 
 @helper
-def _worth(game: _Game, values: Reals, state: int, row: int, seat: int) -> float:
+def _payoff_of_row(game: _Game, values: Reals, state: int, row: int, seat: int) -> float:
     """To one seat, if the row is played until it leaves the state. Staying for ever pays 0."""
     total = moving = 0.0
     for edge in range(game.graph.indptr[row], game.graph.indptr[row + 1]):

@@ -14,7 +14,7 @@ import numpy as np
 from markovgames.arrays import Indices, Mask, Reals
 from markovgames.arrays.kernels import Kernel, helper, read_only, unsigned
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, UNIT
-from markovgames.solvers.play.attractors import Graph
+from markovgames.solvers.play.attractors import ActionGraph
 from markovgames.solvers.play.local import History, Local, mix, reorder, run_block
 from markovgames.solvers.play.problem import Problem
 
@@ -36,7 +36,7 @@ class Solution(NamedTuple):
 
 
 class _Game(NamedTuple):
-    graph: Graph
+    graph: ActionGraph
     lowest: float  # no value is outside these: each is 0 or infinite
     highest: float
     side: Indices
@@ -144,7 +144,7 @@ def _advance(game: _Game, run: _Run, solution: Solution, quota: int) -> int:
 
 
 @helper
-def _gather(graph: Graph, run: _Run, solution: Solution, begin: int, end: int) -> bool:
+def _gather(graph: ActionGraph, run: _Run, solution: Solution, begin: int, end: int) -> bool:
     """Number the component's states. Returns whether value iteration may solve it."""
     at, size, allowed = run.at, 0, True
     for k in range(begin, end):
@@ -219,7 +219,7 @@ def _load(game: _Game, run: _Run, solution: Solution, of_values: bool) -> None:
             if not game.playable[row]:
                 continue
             if of_values:
-                constant, moving = _worth(game, solution.x, state, row)
+                constant, moving = _value_of_row(game, solution.x, state, row)
             else:
                 constant, moving = _row_error(game, solution, state, row)
                 constant += SLACK * size
@@ -296,7 +296,7 @@ def _errors_are_small(run: _Run, solved: int) -> bool:
 
 
 @helper
-def _worth(game: _Game, x: Reals, state: int, row: int) -> tuple[float, float]:
+def _value_of_row(game: _Game, x: Reals, state: int, row: int) -> tuple[float, float]:
     """What a row is worth if it is played until it leaves the state, and its weight of leaving."""
     graph = game.graph
     total, moving = game.gains[row] - game.losses[row], 0.0
@@ -321,7 +321,7 @@ def _choose(game: _Game, solution: Solution, state: int) -> float:
     sign, best, chosen = -1.0 if game.side[state] < 0 else 1.0, -math.inf, -1
     for row in range(game.graph.first[state], game.graph.first[state + 1]):
         if game.playable[row]:
-            worth = sign * _worth(game, solution.x, state, row)[0]
+            worth = sign * _value_of_row(game, solution.x, state, row)[0]
             if chosen < 0 or worth - 2 * UNIT * min(abs(worth), abs(best)) > best:
                 best, chosen = worth, row + 0
     solution.policy[state] = chosen

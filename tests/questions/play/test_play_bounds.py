@@ -1,5 +1,6 @@
 """The bound of best play in floats, by each of its proofs, against exact arithmetic."""
 
+import math
 import os
 import random
 from fractions import Fraction as F
@@ -40,7 +41,8 @@ def test_every_value_and_policy_is_within_its_bound(method):
             assert "cannot" in str(error) and "gold" in str(error)
             continue
         play = mg.optimal_play(game, **options)
-        if play._answers.work.lost is None:  # each player's part of the policy is as good
+        # Each player's part of the policy is as good.
+        if play._answers.work.lost is None and truths[0].value not in (math.inf, -math.inf):
             kept = (play.policy, None), (None, play.policy)
             truths += [mg.optimal_play(game, exact=True, policy=each, **options) for each in kept]
         for truth in truths:

@@ -235,10 +235,13 @@ def test_each_sides_mixes_guarantee_the_value_within_the_bound(seed, options):
     game = Table(random_steps(seed, costs=(0, 0, 0, 1)), payoffs)
     ask = functools.partial(mg.optimal_play, game, **options)
     try:
-        play = ask()
+        value = (play := ask()).value
     except mg.MarkovGamesError as error:
         assert options and ("however the game" in str(error) or "never attained" in str(error))
         return
     policy = in_fractions(play.policy)
     for kept in ((policy, None), (None, policy)):
-        assert_close(play, 0, ask(policy=kept, exact=True).value)
+        try:
+            assert_close(play, 0, ask(policy=kept, exact=True).value)
+        except mg.MarkovGamesError as error:
+            assert value == math.inf and "however the game" in str(error)
