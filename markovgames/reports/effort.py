@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -29,7 +29,8 @@ class Effort:
     drawn_moves: int = 0  # of a state graph
     valued_states: int = 0  # for which the advice also says what each action is worth
     opening_states: int = 0  # of the first turn, for advice where the whole policy is too long
-    spares_the_aim: bool = False  # whether the total that is played for gets more work than this
+    aim: str = ""  # the reward that is played for, whose total is what a reader comes for
+    work_for_aim: float = 0  # for that total, in place of `work` and of the default work limit
     compared_moves: int = 0  # of a chain on which the solvers are compared
 
     @property
@@ -52,9 +53,16 @@ class Effort:
             advised_states=self.advised_states // settings,
             valued_states=self.valued_states // settings,
             opening_states=max(self.opening_states // settings, 1),
-            spares_the_aim=False,
+            work_for_aim=0,
             compared_moves=self.compared_moves // settings,
         )
+
+    @contextlib.contextmanager
+    def for_aim(self) -> Iterator["Effort"]:
+        """The effort for the total that is played for. A limit that the user has set holds."""
+        is_default = budget.current().max_work == budget.Limits().max_work
+        with budget.limits(max_work=self.work_for_aim if is_default else None):
+            yield replace(self, work=self.work_for_aim)
 
     def limits(self) -> contextlib.AbstractContextManager[None]:
         now = budget.current()
@@ -85,13 +93,13 @@ PAGE = Effort(
     "left out, as it would take long to work out",
     states=300_000,
     work=2e9,
-    moves=10_000_000,
+    moves=25_000_000,
     listed=20,
     curve_entries=2_500,
     drawn_moves=200,
     advised_states=1_200_000,
     valued_states=8_000,
     opening_states=30_000,
-    spares_the_aim=True,
+    work_for_aim=4e10,  # Yahtzee's score takes about a third of this
     compared_moves=400_000,
 )

@@ -114,19 +114,16 @@ def with_chart(
 
 def rewards(inquiry: Inquiry, effort: Effort, detailed: bool) -> Iterator[Section]:
     """The total of the reward that was asked for, or else of each that the model has."""
-    if "reward" in inquiry.keywords:
-        name = inquiry.keywords["reward"]
-        mean = Fact.of(f"expected {wording.words(name)}", inquiry.number("expected_reward"))
-        yield _reward(inquiry, name, mean, effort, detailed)
-    elif detailed:
-        yield from (total(inquiry, name, effort) for name in inquiry.rewards[:MOST_REWARDS])
-
-
-def total(inquiry: Inquiry, name: str, effort: Effort) -> Section:
-    """Of one reward, with its distribution."""
-    title = f"expected {wording.words(name)}"
-    mean = attempted_answer(title, inquiry, effort, "expected_reward", reward=name)
-    return _reward(inquiry, name, mean, effort, detailed=True)
+    asked = inquiry.keywords.get("reward")
+    if not (asked or detailed or effort.aim):  # the rules may be too large to explore
+        return
+    for name in [asked] if asked else inquiry.rewards[:MOST_REWARDS]:
+        if name == effort.aim:
+            with effort.for_aim() as more:
+                section = _reward(inquiry, name, more, detailed=True)
+            yield section
+        elif asked or detailed:
+            yield _reward(inquiry, name, effort, detailed)
 
 
 def rates(inquiry: Inquiry, effort: Effort) -> Iterator[Section]:
@@ -146,8 +143,14 @@ def reward_title(name: str) -> str:
     return f"Total {wording.words(name)}"
 
 
-def _reward(inquiry: Inquiry, name: str, mean: Fact, effort: Effort, detailed: bool) -> Section:
+def _reward(inquiry: Inquiry, name: str, effort: Effort, detailed: bool) -> Section:
     words = wording.words(name)
+    if "reward" in inquiry.keywords:  # a main answer, whose failure is an error
+        mean = Fact.of(f"expected {words}", inquiry.number("expected_reward"))
+    else:
+        mean = attempted_answer(
+            f"expected {words}", inquiry, effort, "expected_reward", reward=name
+        )
     limited = phrases.limits(inquiry)
     meaning = ", ".join([f"the average total of a {phrases.noun(inquiry)}", *limited])
     mean = replace(mean, meaning=meaning)

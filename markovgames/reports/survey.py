@@ -1,9 +1,7 @@
 """Which sections a model's report has, and in what order."""
 
-import math
 from dataclasses import replace
 
-from markovgames import budget
 from markovgames.errors import MarkovGamesError
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import outcomes, phrases, sections, wording
@@ -20,7 +18,6 @@ from markovgames.rules.states import own_state
 from markovgames.rules.steps import BOTH
 
 MOST_DRAWN_STATES = 30
-WORK_FOR_THE_AIM = 4e10  # the distribution of Yahtzee's score takes about a third of this
 _NOT_COMPARABLE = {"given", "policy", "horizon", "discount", "long_run"}  # by `compare`
 
 
@@ -67,6 +64,8 @@ def _with_choices(inquiry: Inquiry, effort: Effort) -> list[Section]:
     if not inquiry.is_stored and effort.is_limited and not (effort.for_page or wants_more):
         skipped = Fact("length, endings", missing=effort.excuse or "")
         return [play, Section("How it goes", facts=[skipped])]
+    if effort.work_for_aim and not (inquiry.is_exact or inquiry.outline.formulas):
+        effort = replace(effort, aim=played_for(inquiry))
     mean = sections.attempted_answer("expected length", inquiry, effort, "expected_time")
     course = [
         _said_of(each, phrases.manner(inquiry))
@@ -77,26 +76,10 @@ def _with_choices(inquiry: Inquiry, effort: Effort) -> list[Section]:
     leading = [each for each in course if each.shares and each.headline]
     if any(each.title != outcomes.ENDINGS for each in leading) and not phrases.limits(inquiry):
         play = replace(play, headline=None)
-    if effort.for_page and played_for(inquiry) in inquiry.rewards:
-        aim, course = _total_played_for(inquiry, effort, course)
-        leading = [*aim, *leading]
+    if effort.for_page:
+        aim = sections.reward_title(played_for(inquiry))
+        leading = [*(each for each in course if each.title == aim), *leading]
     return [*leading, play, *(each for each in course if each not in leading)]
-
-
-def _total_played_for(
-    inquiry: Inquiry, effort: Effort, course: list[Section]
-) -> tuple[list[Section], list[Section]]:
-    """Its section, and the others. It is what a reader comes for, so even a large game has it."""
-    name = played_for(inquiry)
-    own = [each for each in course if each.title == sections.reward_title(name)]
-    others = [each for each in course if each not in own]
-    is_lacking = not any(each.chart for each in own) and "long_run" not in inquiry.keywords
-    if is_lacking and effort.spares_the_aim and not (inquiry.is_exact or inquiry.outline.formulas):
-        is_default = budget.current().max_work == budget.Limits().max_work
-        with budget.limits(max_work=WORK_FOR_THE_AIM if is_default else None):
-            total = sections.total(inquiry, name, replace(effort, work=math.inf))
-        own = [_said_of(total, phrases.manner(inquiry))]
-    return own, others
 
 
 def _with_endings_folded(course: list[Section]) -> list[Section]:

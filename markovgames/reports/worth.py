@@ -71,7 +71,7 @@ def worth_to(seat: int, inquiry: Inquiry) -> Worth:
     are_shares = (
         name == "payoff" and not is_cut_short and _pays_only(chain.payoff, inquiry, 0, 0.5, 1)
     )
-    return first._replace(shared=int(are_shares))
+    return first._replace(name=f"{first.name} for the second player", shared=int(are_shares))
 
 
 def _pays_only(payoffs: Numbers | None, inquiry: Inquiry, *amounts: float) -> bool:

@@ -210,9 +210,9 @@ def _asked(inquiry: Inquiry) -> dict[str, str]:
 
 def _described(value: object) -> str:
     if isinstance(value, list | set):
-        return ", ".join(map(wording.label, value))
+        return ", ".join(map(wording.full_label, value))
     if callable(value):
         return getattr(value, "__name__", "<lambda>").replace("<lambda>", "given by a function")
     if isinstance(value, tuple) and any(map(callable, value)):  # a policy for each player
         return ", ".join("best" if each is None else _described(each) for each in value)
-    return wording.label(value)
+    return wording.full_label(value)

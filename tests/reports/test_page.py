@@ -2,12 +2,13 @@
 
 import html
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 import markovgames as mg
+from markovgames.reports.effort import PAGE
 
 
 def shown(page):
@@ -248,3 +249,11 @@ def test_a_game_that_never_ends_gives_its_reward_per_unit_of_time(run):
     assert "Crop per year 6 in the long run, with best play" in best
     assert "poor rest rich sow" in best and "infinite" not in best
     assert "Crop per year 3.25 in the long run" in shown(mg.report(Farm, policy="random"))
+
+
+def test_the_total_that_is_played_for_is_charted_whatever_the_size(monkeypatch):
+    monkeypatch.setattr("markovgames.sweeps.sliders.PAGE", replace(PAGE, moves=1, work=1))
+    tries = mg.Chain.from_actions({"try": [[0.5, 0.5], [0, 1]]}, rewards={"cost": [2, 0]})
+    page = mg.report(tries, start=0, minimize="cost")
+    assert "Total cost 4 on average" in shown(page) and '"at_most":[0.0,0.5,0.75,' in page.html
+    assert "spread – left out" in shown(page)
