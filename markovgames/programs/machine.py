@@ -13,7 +13,7 @@ from markovgames.arrays import Indices
 from markovgames.arrays.kernels import helper
 from markovgames.programs.code import ARITHMETIC, SIZE, WIDTH
 from markovgames.programs.operations import Op
-from markovgames.programs.tables import PENDING, Memory, look_up
+from markovgames.programs.tables import HASH, PENDING, RESULT, TABLE, Memory, look_up, mixed
 
 # That module needs Numba, and so is loaded only when a kernel that uses it is compiled.
 _SPEC = importlib.util.find_spec("markovgames.programs.vectors")
@@ -56,6 +56,7 @@ def run(
     A lane that has stalled still asks for the entries whose keys do not depend on the gap.
     """
     registers, states, stalled, key, _ = machine
+    entries, buckets = memory.entries, memory.buckets
     padded, fits, at = (lanes + WIDTH - 1) & -WIDTH, True, 2 + code[1]
     for lane in range(padded):
         states[lane], stalled[lane] = states[min(lane, lanes - 1)], NEVER
@@ -81,6 +82,13 @@ def run(
                 registers[out, lane] = 0
                 if not registers[needed, lane] or stalled[lane] < depth:
                     continue
+                if arity == 1:  # the most common case, in which the hash stands for the key
+                    hashed = mixed(table * 31, registers[code[at + 6], lane])
+                    entry = buckets[hashed & len(buckets) - 1]
+                    is_it = (entries[entry + HASH] == hashed) & (entries[entry + TABLE] == table)
+                    if is_it and entries[entry + RESULT] != PENDING:
+                        registers[out, lane] = entries[entry + RESULT]
+                        continue
                 differs = result == PENDING  # neighbours often have the same key
                 for k in range(arity):
                     differs |= key[k] != registers[code[at + 6 + k], lane]

@@ -73,7 +73,7 @@ def schema_for(examples: Sequence[Any], objects: Objects, is_part: bool = False)
     for example in examples:
         by_form[form_of(example)].append(example)
     if len(by_form) > 1:
-        if is_part and int not in by_form and 2 * len(set(examples)) <= max(len(examples), 64):
+        if is_part and int not in by_form and len(set(examples)) <= max(0.85 * len(examples), 32):
             return OBJECT
         options = tuple(schema_for(each, objects, is_part) for each in by_form.values())
         return Either(tuple(by_form), options, 1 + max(each.width for each in options))

@@ -73,8 +73,13 @@ def items_of(run: Paths, value: Value) -> Guarded:
         return sets.items_of(run, content.node)
     if isinstance(value, Iterator):
         raise run.untraceable("the rules use an iterator that outlives the step")
-    kinds = set(map(type, sample_values(run, content))) if is_object(content) else set()
-    if kinds and kinds <= {frozenset, set}:
+    samples = sample_values(run, content) if is_object(content) else []
+    kinds = set(map(type, samples))
+    if (
+        kinds
+        and all(map(_has_no_repeats, samples))
+        and (tuple not in kinds or max(map(len, samples)) > FEW)
+    ):
         members = leave_to_python(run, _members, [value])
         items = _by_position(run, members)
         run.graph.members |= {item.node: members.node for _, item in items if type(item) is Symbol}
@@ -91,9 +96,17 @@ def _as_tuple(iterable: Value) -> tuple[object, ...]:
 
 
 def _members(items: frozenset[object]) -> tuple[object, ...]:
-    if type(items) not in (set, frozenset):
+    """Items that all differ, which spares comparing them as the keys of a dict."""
+    if not _has_no_repeats(items):
         raise TypeError
     return tuple(items)
+
+
+def _has_no_repeats(items: Value) -> bool:
+    try:
+        return type(items) in (set, frozenset, list, tuple) and len(set(items)) == len(items)
+    except TypeError:
+        return False
 
 
 quick(_as_tuple, sees_order=True)

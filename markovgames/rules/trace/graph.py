@@ -163,7 +163,7 @@ class Graph:
 
     def look_at(self, samples: Indices) -> None:
         """From now on the sample states are these, given as a row for each slot."""
-        self._samples = samples
+        self._samples, self.width = samples, len(samples) // 2
         self._values: dict[Node, Indices] = {}
         self._lanes = {FALSE: 0, TRUE: (1 << samples.shape[1]) - 1}
 

@@ -8,6 +8,7 @@ from types import CodeType, FunctionType
 from markovgames.dice import Die, d
 from markovgames.programs.program import TRUE
 from markovgames.programs.records import record_fields
+from markovgames.progress import Progress
 from markovgames.rules.game import Game
 from markovgames.rules.reach import CACHED_FUNCTION, Reach
 from markovgames.rules.steps import Choice, Move, Simultaneous
@@ -44,7 +45,7 @@ from markovgames.rules.trace.values import (
 )
 
 Keywords = Mapping[str, Value]
-MOST_FOR_A_HELPER = 50_000  # work, beyond which it is better as a table
+MOST_FOR_A_HELPER = 30_000  # work, beyond which it is better as a table
 MOST_DEPTH = 40
 _REFUSED = (id, eval, exec, globals, locals, vars, setattr, delattr, input, open)
 
@@ -69,8 +70,10 @@ class Functions:
 class Interpreter(Paths):
     """Runs the rules once, for all the states of one block."""
 
-    def __init__(self, graph: Graph, effects: Effects, functions: Functions) -> None:
-        super().__init__(graph, effects)
+    def __init__(
+        self, graph: Graph, effects: Effects, functions: Functions, progress: Progress
+    ) -> None:
+        super().__init__(graph, effects, progress)
         self.items_of = functools.partial(containers.items_of, self)
         self.merge_contents = functools.partial(containers.merge_contents, self)
         self.operate_on_dice = functools.partial(dice.operate_on_dice, self)
@@ -164,8 +167,9 @@ class Interpreter(Paths):
         given, site, most = (*arguments, *keywords.values()), self.site, self.most_work
 
         def follow() -> Value:
-            if len(self._stack) > 1 and not takes_many_values(self, given):
-                self.most_work = min(most, self.work + MOST_FOR_A_HELPER)
+            if len(self._stack) > 1:
+                allowed = MOST_FOR_A_HELPER * (3 if takes_many_values(self, given) else 1)
+                self.most_work = min(most, self.work + allowed)
             return self._follow(function, arguments, keywords)
 
         try:

@@ -18,6 +18,7 @@ import numpy as np
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.tables import FAILED
+from markovgames.progress import Progress
 from markovgames.rules.trace.effects import Effects
 from markovgames.rules.trace.graph import Graph
 from markovgames.rules.trace.signals import Raised, Site, Split, Untraceable
@@ -63,7 +64,7 @@ class Paths:
     operate_on_dice: Callable[[Callable[[Value, Value], Value], Value, Value], Value]
     merge_contents: Callable[[Box, Node, Value, Value], Value]
 
-    def __init__(self, graph: Graph, effects: Effects) -> None:
+    def __init__(self, graph: Graph, effects: Effects, progress: Progress) -> None:
         self.graph, self.effects = graph, effects
         self.lookups: dict[Hashable, list[Lookup]] = {}  # by function and key
         self.last_guarded = -1  # the `work` when a look-up was last made only for some states
@@ -76,6 +77,8 @@ class Paths:
         self.site: Site | None = None
         self.work, self.most_work = 0, MOST_WORK
         self.is_one_of_many = False  # whether the game has so many blocks that each should be small
+        self.width, self.calls_with_the_state = graph.width, 0
+        self._progress, self._shown = progress, 0
         self.clock = 0
         self._results: dict[Hashable, tuple[Value, Node, list[Node], Sequence[Value]]] = {}
         self.reads: Changes | None = None  # while wanted: what is read of things that can change
@@ -87,6 +90,9 @@ class Paths:
 
     def spend(self, work: int) -> None:
         self.work += work
+        if self.work > self._shown + 20_000:
+            self._shown = self.work
+            self._progress.update(0)
         if self.work > self.most_work:
             raise self.untraceable("the rules take too many steps")
 

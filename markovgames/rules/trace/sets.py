@@ -13,7 +13,7 @@ from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, Node
 from markovgames.rules.trace.arithmetic import Operator
 from markovgames.rules.trace.paths import Paths
-from markovgames.rules.trace.signals import Restart
+from markovgames.rules.trace.signals import Raised, Restart
 from markovgames.rules.trace.tabulating import leave_to_python, new_box, quick
 from markovgames.rules.trace.values import TRACED, Box, Guarded, Items, Symbol, Value
 
@@ -51,14 +51,18 @@ def gathered(run: Paths, items: Guarded) -> Node:
 
 def bit_of(run: Paths, item: Value) -> Node:
     graph = run.graph
-    if type(item) not in TRACED:
-        return graph.constant(_bit(graph.objects, item))
-    return graph.node_of(leave_to_python(run, _bit, (graph.objects, item), kind=int), int)
+    try:
+        if type(item) not in TRACED:
+            return graph.constant(_bit(graph.objects, item))
+        return graph.node_of(leave_to_python(run, _bit, (graph.objects, item), kind=int), int)
+    except (Raised, ValueError):
+        raise Restart(ordered_sets=True) from None
 
 
+@quick
 def _bit(objects: Objects, item: object) -> int:
     if type(item).__hash__ is None or (bit := objects.bits_of([item])) is None:
-        raise Restart(ordered_sets=True)
+        raise ValueError
     return bit
 
 

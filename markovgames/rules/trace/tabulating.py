@@ -44,6 +44,7 @@ from markovgames.rules.trace.values import (
 F = TypeVar("F", bound=Callable[..., object])
 MOST_ITEMS = 100_000  # of an iterator
 MOST_LEAVES = 512
+MOST_CALLS_WITH_THE_STATE = 4  # tables in one block that have an entry for each state
 NO_KEYWORDS: Mapping[str, Value] = {}
 
 
@@ -319,6 +320,14 @@ def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None)
     if everywhere := call.is_quick and bool(keys or kind or function.tables):
         keys = keys or set(zip(*(graph.samples(leaf).tolist() for leaf in leaves)))
     run.spend(20 + 4 * len(keys))
+    if (
+        not call.is_quick
+        and len(leaves) >= run.width
+        and len(keys) > max(16, 0.9 * run.active.bit_count())
+    ):
+        run.calls_with_the_state += 1
+        if run.calls_with_the_state > MOST_CALLS_WITH_THE_STATE:
+            raise run.untraceable("this line needs Python for nearly every state")
     for key in keys - function.results.keys():
         function.results[key] = function.compute(key)
     kind = kind or _kind_of_results(graph, function, keys)

@@ -11,6 +11,7 @@ from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Block, Node, Program, needed_for
 from markovgames.programs.slots import Misfit, schema_for, split
 from markovgames.programs.tables import Table
+from markovgames.progress import Progress
 from markovgames.rules.game import Game, has_payoff
 from markovgames.rules.states import State
 from markovgames.rules.trace.amounts import Amounts
@@ -203,10 +204,15 @@ class Tracer:
         if len(self._blocks) >= MOST_BLOCKS:
             raise Untraceable("the rules take too many different paths")
         self.graph.look_at(samples)
-        run, nodes = Interpreter(self.graph, self._effects, self.functions), len(self.graph.nodes)
+        progress = Progress("tracing the rules")
+        run, nodes = (
+            Interpreter(self.graph, self._effects, self.functions, progress),
+            len(self.graph.nodes),
+        )
         run.is_one_of_many = len(self._kinds) > MANY_KINDS
         try:
-            block = self._traced(run)
+            with progress:
+                block = self._traced(run)
         except SubgameVaries:
             if self._plain_subgames:
                 raise run.untraceable("a subgame's states depend on the outer state") from None
