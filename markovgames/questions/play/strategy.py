@@ -171,7 +171,8 @@ def _require_a_finite_way(
         raise MarkovGamesError(
             f"cannot {objective}: however the game is played it may go on for ever, and the total "
             "is infinite, which tells no policy from another. Play for the reward per unit of time "
-            "with long_run=True, count the future less with discount=, or stop at a horizon="
+            "with long_run=True (--long-run), count the future less with discount=, or stop at a "
+            "horizon="
         )
 
 
