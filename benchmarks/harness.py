@@ -29,7 +29,7 @@ from markovgames.questions.posing import cache
 
 Call = Callable[[], SupportsFloat]
 Contender = Callable[[], Call]
-PREPARATION, LONGEST = 120.0, 3600.0  # seconds
+PREPARATION, LONGEST = 600.0, 3600.0  # seconds
 MEMORY = 8 * 2**30  # a direct solver's fill can otherwise take the machine down
 MOST_RUNS = 7
 # Seconds within which a contender is run again for its best time: by default, and with `--once`.
@@ -142,6 +142,7 @@ def _watch(process: psutil.Popen, log: Path, limit: float, memory: int) -> float
             held = sum(member.memory_info().rss for member in family)
             peak = max(peak, held) if lines == 1 else peak
             if time.monotonic() > deadline or held > memory:
+                print(f"stopped: out of {'memory' if held > memory else 'time'}", file=sys.stderr)
                 for member in family:
                     member.kill()
         time.sleep(0.2)

@@ -102,4 +102,5 @@ def python(*arguments: str, stdin: str = "") -> Call:
 def command(line: str, folder: str) -> Call:
     """With this folder for Numba's cache."""
     os.environ["NUMBA_CACHE_DIR"] = folder
+    os.environ["XDG_CACHE_HOME"] = os.getcwd()  # which is empty, so that no kept answer is found
     return python("-m", "markovgames", *line.split())

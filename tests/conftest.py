@@ -26,8 +26,9 @@ def either_path(request, monkeypatch):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Runs a command line in an empty folder."""
+def run(tmp_path, tmp_path_factory, monkeypatch):
+    """Runs a command line in an empty folder, with no answers kept from before."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)
 
     def invoke(line, *more, stdin=None):

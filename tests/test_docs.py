@@ -101,3 +101,10 @@ def test_the_gallery_has_every_bundled_game():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     shown = re.findall(r'mg\.load\("(\w+)"', (ROOT / "docs" / "gallery.md").read_text("utf-8"))
     assert set(shown) == set(project["entry-points"]["markovgames.games"])
+
+
+def test_each_public_function_and_type_has_an_example():
+    public = {name: getattr(mg, name) for name in mg.__all__}
+    public |= {name: getattr(mg.plots, name) for name in mg.plots.__all__}
+    errors = {"AccuracyWarning", "LimitError", "MarkovGamesError"}
+    assert {name for name, each in public.items() if ">>>" not in each.__doc__} <= errors
