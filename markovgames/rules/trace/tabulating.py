@@ -317,7 +317,7 @@ def _look_up(run: Paths, call: _Call, kind: type | None) -> Value:
 def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None) -> Lookup:
     graph, leaves = run.graph, [leaf.node for leaf in call.template.leaves]
     keys = set(zip(*map(run.active_samples, leaves)))
-    if everywhere := call.is_quick and bool(keys or kind or function.tables):
+    if everywhere := call.is_quick:
         keys = keys or set(zip(*(graph.samples(leaf).tolist() for leaf in leaves)))
     run.spend(20 + 4 * len(keys))
     if (
