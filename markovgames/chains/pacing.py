@@ -43,6 +43,24 @@ def trace_or_finish(plain: PlainExplorer, progress: Progress, seats: int, stores
             tracer = tracer.after(restart)
 
 
+def traced_space(game: Game, stop: Stop = None, keeps_order: bool = True) -> Space:
+    """The states of a game, however small, with no help from plain Python.
+
+    Raises:
+        Untraceable: If its rules have no program.
+    """
+    tracer = new_tracer(game, [game.start], stop)
+    tracer.keeps_order = keeps_order
+    while True:
+        try:
+            with Progress("exploring states") as progress:
+                space = TracedExplorer(tracer, [game.start]).run(progress)
+            assert space is not None
+            return space
+        except Restart as restart:
+            tracer = tracer.after(restart)
+
+
 def new_tracer(game: Game, states: Sequence[State], stop: Stop = None, seats: int = 2) -> Tracer:
     if site := compares_identity(game, stop, states[0], states[-1]):
         raise Untraceable("`is` or `id` could tell a state from an equal copy", site)

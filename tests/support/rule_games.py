@@ -5,10 +5,8 @@ import contextlib
 import markovgames as mg
 from markovgames.chains.flattening import flattened
 from markovgames.chains.models import as_chain
-from markovgames.chains.pacing import new_tracer
-from markovgames.progress import Progress
-from markovgames.rules.trace.signals import Restart, Untraceable
-from markovgames.spaces.exploring import TracedExplorer
+from markovgames.chains.pacing import traced_space as traced
+from markovgames.rules.trace.signals import Untraceable
 
 END = 120
 
@@ -29,17 +27,6 @@ def counting(step):
 
 def walk(step, start=0):
     return rules(step, lambda x: x >= END, start)
-
-
-def traced(game, stop=None, keeps_order=True):
-    """The game's space, however small it is, and with no help from plain Python."""
-    tracer = new_tracer(game, [game.start], stop)
-    tracer.keeps_order = keeps_order
-    while True:
-        try:
-            return TracedExplorer(tracer, [game.start]).run(Progress("tracing"))
-        except Restart as restart:
-            tracer = tracer.after(restart)
 
 
 def contents(chain):
