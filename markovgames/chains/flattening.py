@@ -15,6 +15,7 @@ from markovgames.chains.validation import validated
 from markovgames.numbers.column import Numbers
 from markovgames.progress import Progress
 from markovgames.rules.game import Game, has_payoff
+from markovgames.rules.states import StateTable
 from markovgames.spaces import guards
 from markovgames.spaces.packed import Coded, FlattenedStates
 from markovgames.spaces.rows import RowWriter, Written
@@ -64,18 +65,14 @@ class _Gathered:
         targets = written.targets
         if self._writer.has_afters:
             targets = np.where(targets < 0, targets - self._positions, targets)
-        self._positions, self._edges = (
-            self._positions + len(written.players),
-            self._edges + len(targets),
-        )
+        self._positions += len(written.players)
+        self._edges += len(targets)
         require_few_moves(self._edges)
         parts: dict[object, Array] = {"targets": targets, "lengths": written.lengths}
-        parts |= {
-            ("exact", name): each for name, each in zip(self._writer.exact_columns, written.exact)
-        }
-        parts |= {
-            ("float", name): each for name, each in zip(self._writer.float_columns, written.floats)
-        }
+        for column, objects in zip(self._writer.exact_columns, written.exact):
+            parts["exact", column] = objects
+        for column, floats in zip(self._writer.float_columns, written.floats):
+            parts["float", column] = floats
         if self._writer.has_choices:
             parts |= {
                 "players": written.players,
@@ -99,20 +96,21 @@ class _Gathered:
         targets, starts = arrays.pop("targets"), np.arange(space.starts, dtype=csr.INDEX)
         if "places" in arrays:
             own = np.flatnonzero(arrays["places"] == 0).astype(csr.INDEX)
-            targets, starts = (
-                np.where(targets < 0, ~targets, own[np.maximum(targets, 0)]),
-                own[starts],
-            )
+            targets = np.where(targets < 0, ~targets, own[np.maximum(targets, 0)])
+            starts = own[starts]
         pointers = indptr if first is None else indptr[first]
         order = breadth_first(pointers, targets, np.zeros(len(targets), bool), starts)
-        states, rows = space.states, slice(None)
+        states: StateTable = space.states
+        rows: Indices | slice = slice(None)
         if "places" in arrays or (order[1:] < order[:-1]).any():
-            first, rows = (None, order) if first is None else csr.select_rows(first, order)  # type: ignore[assignment]
-            indptr, edges = csr.select_rows(indptr, rows)  # type: ignore[arg-type]
+            rows = order
+            if first is not None:
+                first, rows = csr.select_rows(first, order)
+            indptr, edges = csr.select_rows(indptr, rows)
             numbers = np.empty(len(order), csr.INDEX)
             numbers[order] = np.arange(len(order))
-            targets, states = numbers[targets[edges]], self._states_in(order)
-            terminal = terminal[states.owners]
+            states = reordered = self._states_in(order)
+            targets, terminal = numbers[targets[edges]], terminal[reordered.owners]
             arrays |= {key: each[edges] for key, each in arrays.items() if type(key) is tuple}
         choices = None
         if first is not None and (arrays["players"] != CHANCE).any():
@@ -137,18 +135,14 @@ class _Gathered:
         return Coded(codes, {code: objects[code] for code in np.flatnonzero(used).tolist()})
 
     def _column(self, name: str) -> Numbers:
-        floats, objects = (
-            self._arrays.pop(("float", name), None),
-            self._space.program.tables.objects.values,
-        )
-        if (exact := self._arrays.pop(("exact", name), None)) is None:
-            return Numbers(floats)
+        if ("exact", name) not in self._arrays:
+            return Numbers(self._arrays.pop(("float", name)))
+        exact, floats = self._arrays.pop(("exact", name)), self._arrays.pop(("float", name), None)
+        objects = self._space.program.tables.objects.values
         used = sorted(self._used[self._writer.exact_columns.index(name)] - {0})
         places = np.zeros(max(used, default=0) + 1, csr.INDEX)
         places[used] = np.arange(1, len(used) + 1)
         read = Numbers.read([0.0, *map(objects.__getitem__, used)], str).take(places).take(exact)
-        return (
-            read
-            if floats is None
-            else replace(read, floats=np.where(exact == 0, floats, read.floats))
-        )
+        if floats is None:
+            return read
+        return replace(read, floats=np.where(exact == 0, floats, read.floats))

@@ -49,7 +49,7 @@ def explore_rules(
 
 
 def explore_large(game: Game, starts: Sequence[State], stop: Stop = None) -> Chain | Space:
-    """As `explore_rules`, but a traced game that is better solved from its program is not stored."""
+    """As `explore_rules`, but does not store a game that is better solved from its program."""
     return _explore(game, starts, stop, True, None, 2, stores=False)
 
 

@@ -89,9 +89,12 @@ class _Race:
         while not plain.finished:
             if self._serves_a_sample() and (space := self._traced.run(progress, self._may_go_on)):
                 return space
-            enough = 2 * len(plain.states)
-            plain.run(progress, lambda enough=enough: len(plain.states) >= enough)  # type: ignore[misc]
+            self._double_the_sample(progress)
         raise why_slow(self._tracer)
+
+    def _double_the_sample(self, progress: Progress) -> None:
+        enough = 2 * len(self._plain.states)
+        self._plain.run(progress, lambda: len(self._plain.states) >= enough)
 
     def _serves_a_sample(self) -> bool:
         """Trace blocks for some of the states found. Each but the first that a block serves

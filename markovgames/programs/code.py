@@ -46,7 +46,9 @@ def assemble(
     code: list[int] = []
     register_of: dict[Node, int] = {}
     free: list[int] = []
-    count, run_at, depth = 0, 0, {}  # by node: the longest run of look-ups that leads to it
+    depth: dict[Node, int] = {}  # the longest run of look-ups that leads to a node
+    count = 0  # of registers
+    run_at = 0  # where the latest run of arithmetic begins
     for node in order:
         op, operands, detail = nodes[node]
         depth[node] = max(map(depth.__getitem__, operands), default=0) + (op == Op.LOOKUP)
@@ -57,11 +59,7 @@ def assemble(
         elif op == Op.LOOKUP:
             code += op, out, detail, depth[node], len(inputs) - 1, *inputs
         else:
-            if (
-                not code
-                or len(code) != run_at + 2 + SIZE * code[run_at + 1]
-                or code[run_at] != ARITHMETIC
-            ):
+            if not _ends_with_run(code, run_at):
                 run_at = len(code)
                 code += ARITHMETIC, 0
             details = layout.fields[detail] if op == PACK else (detail, 0, 0, 0)
@@ -73,6 +71,11 @@ def assemble(
                 free.append(register_of[operand])
     head = [2 + len(outputs) + len(code), len(outputs), *map(register_of.get, outputs)]
     return Routine(np.array(head + code, np.int64), count)
+
+
+def _ends_with_run(code: Sequence[int], at: int) -> bool:
+    """Whether a run of arithmetic begins here, and nothing follows it."""
+    return bool(code) and code[at] == ARITHMETIC and len(code) == at + 2 + SIZE * code[at + 1]
 
 
 class _Nodes(dict[Node, Expression]):

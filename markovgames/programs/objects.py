@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -105,7 +105,7 @@ class Objects:
         return kept
 
     def _fingerprint(self, value: Any) -> Hashable:
-        kind = type(value)
+        kind: type = type(value)
         if kind in _ATOMS:
             return None if value is None else (kind, value)
         if kind is frozenset or kind is set:
@@ -128,7 +128,7 @@ class Objects:
             return kind, self._each(fields)
         return id, id(value)
 
-    def _each(self, values: Any) -> tuple[tuple[Hashable, ...], tuple[type, ...]]:
+    def _each(self, values: Collection[object]) -> tuple[tuple[Hashable, ...], tuple[type, ...]]:
         kinds = tuple(map(type, values))
         atoms = _ATOMS.issuperset(kinds)
         return tuple(values if atoms else map(self._fingerprint, values)), kinds

@@ -123,7 +123,8 @@ class _BlockText:
         amounts = [("duration", edge.duration), *edge.rewards]
         paid = [f", {name} {self._amount(amount)}" for name, amount in amounts]
         paid = [each for each in paid if each != f", duration {int(edge.target < 0)}"]
-        return f"chance {self._amount(edge.chance)} -> {target}{''.join(paid)}{self._unless_certain(edge.guard)}"
+        condition = self._unless_certain(edge.guard)
+        return f"chance {self._amount(edge.chance)} -> {target}{''.join(paid)}{condition}"
 
     def _unless_certain(self, guard: Node) -> str:
         return "" if guard == TRUE else f" if {self._text(guard)}"

@@ -30,7 +30,13 @@ def _record_fields(kind: type) -> tuple[str, ...] | None:
         generated = all(name == "__new__" and "_fields" in vars(owner) for owner, name, _ in own)
         return _if_stored(kind, getattr(kind, "_fields", None)) if generated else None
     options = vars(kind).get("__dataclass_params__")
-    if not (options and options.frozen and options.eq and options.init):
+    if not (
+        dataclasses.is_dataclass(kind)
+        and options
+        and options.frozen
+        and options.eq
+        and options.init
+    ):
         return None
     fields = dataclasses.fields(kind)
     if all(made_by_dataclass(member) for *_, member in own) and all(

@@ -63,7 +63,8 @@ def form_of(value: Any) -> Hashable:
         return tuple, len(value)
     if isinstance(value, Number | np.bool_):
         return int
-    return type(value) if has_parts(type(value)) else object
+    kind: type = type(value)
+    return kind if has_parts(kind) else object
 
 
 def schema_for(examples: Sequence[Any], objects: Objects, is_part: bool = False) -> Schema:
@@ -101,7 +102,8 @@ def split(schema: Schema, state: object, objects: Objects) -> list[int]:
             slots.append(objects.first_equal(value))
             variants.append(slots[-1] ^ objects.number(value))
             continue
-        if type(value) is not leaf.kind:
+        fits = type(value) is leaf.kind
+        if not fits:
             raise Misfit
         slot = objects.bits_of(value) if leaf.kind is frozenset else int(value)
         if slot is None or abs(slot) >= LIMIT:

@@ -116,7 +116,8 @@ def _placed(starts: Indices, hashes: Indices, size: int) -> Indices:
 
 @helper
 def mixed(hashed: int, word: int) -> int:
-    """A hash with one more word in it, different for each word. Compiled code lets the products wrap round."""
+    """A hash with one more word in it, different for each word. Compiled code lets the products
+    wrap round."""
     hashed = (hashed ^ word) * MIXER
     hashed = (hashed ^ hashed >> 32 & 0xFFFFFFFF) * MIXER
     return hashed ^ hashed >> 32 & 0xFFFFFFFF

@@ -47,7 +47,8 @@ def digests(states: Sequence[State]) -> Indices:
     """Of each state. Packed ones are not unpacked."""
     if not isinstance(states, PackedStates):
         return np.fromiter(map(digest, states), np.uint64, len(states))
-    result, known = np.empty(len(states), np.uint64), {}  # type: ignore[var-annotated]
+    result = np.empty(len(states), np.uint64)
+    known: dict[object, int] = {}
     for begin in range(0, len(states), 8 * CHUNK):
         part = slice(begin, begin + 8 * CHUNK)
         result[part] = _of_columns(*states.unpacked(part), known)

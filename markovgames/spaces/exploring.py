@@ -107,9 +107,9 @@ class TracedExplorer:
         count = found.found
         self._width = max(self._width, count - found.done)
         most = budget.state_limit(count)
-        if budget.current().max_states is None and not self._stores:
-            if self._width >= max(LEAST_WIDTH, count / MOST_DEPTH):
-                most = max(most, budget.memory_limit() // BYTES_PER_UNSTORED_STATE)
+        is_wide = self._width >= max(LEAST_WIDTH, count / MOST_DEPTH)
+        if is_wide and not self._stores and budget.current().max_states is None:
+            most = max(most, budget.memory_limit() // BYTES_PER_UNSTORED_STATE)
         if count > min(most, 2**31 - 2**21):
             latest = self._space(found, is_whole=False).states[count - 1]
             raise guards.too_many_states(self._tracer.game, most, latest)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -180,8 +180,8 @@ class FlattenedStates(_LazyStates):
         return codes
 
 
-def _after(state: State, rolls: Sequence[object]) -> State:
-    for roll in rolls:
+def _after(state: State, rolls: Hashable) -> State:
+    for roll in cast(tuple[Hashable, ...], rolls):
         state = After(state, roll)
     return state
 

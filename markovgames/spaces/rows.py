@@ -8,6 +8,7 @@ constant.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,9 +77,8 @@ class RowWriter:
         self.has_afters = any(len(block.positions) > 1 for block in blocks.values())
         self.has_choices = any(program.constant(each.player) != CHANCE for each in positions)
         self.has_varying_chances = any(program.constant(row.total) is None for row in rows)
-        self._find_columns(
-            [e for edges in {id(r.edges): r.edges for r in rows}.values() for e in edges]
-        )
+        distinct = {id(row.edges): row.edges for row in rows}  # many rows share their edges
+        self._find_columns([edge for edges in distinct.values() for edge in edges])
         self._constants: dict[int, int] = {}
         self._most = np.zeros((len(program.blocks), 3), np.int64)  # positions, rows and edges
         self.sizes, starts = np.ones((2, len(program.blocks)), np.int64)
@@ -91,10 +91,8 @@ class RowWriter:
             nodes[number], row_count = list(listed), sum(len(each.rows) for each in block.positions)
             self._most[number] = max(1, len(block.positions)), max(1, row_count), block.edge_count
             self.sizes[number] = 1 + block.edge_count + len(listed) // 2
-        self._lister, self._longest = (
-            Lister(space, nodes),
-            max((len(r.edges) for r in rows), default=1),
-        )
+        self._lister = Lister(space, nodes)
+        self._longest = max((len(row.edges) for row in rows), default=1)
         objects = program.tables.objects
         with program.tables.lock:
             ratios = program.tables.add(
@@ -165,34 +163,13 @@ class RowWriter:
         listing, lanes = self._listed(states, blocks)
         tables, most = self.space.program.tables, self._most[blocks].sum(axis=0)
         written, scratch = self._room(*most)
-        if _write(
-            math.inf,
-            self._plans,
-            listing,
-            lanes,
-            states.start,
-            written,
-            scratch,
-            tables.memory,
-            False,
-        ):
+        write = partial(_write, math.inf, self._plans, listing, lanes, states.start)
+        if write(written, scratch, tables.memory, False):  # a table lacks an entry
             with tables.lock:
-                while _write(
-                    math.inf,
-                    self._plans,
-                    listing,
-                    lanes,
-                    states.start,
-                    written,
-                    scratch,
-                    tables.memory,
-                    True,
-                ):
+                while write(written, scratch, tables.memory, True):
                     tables.fill()
                     written, scratch = self._room(*most)
-        positions, rows, edges = scratch.sizes
-        ends = [positions] * 5 + [rows] * 2 + [edges] * 3
-        return Written(*(array[..., :end] for array, end in zip(written, ends)), written.used)
+        return _without_spare_room(written, *scratch.sizes)
 
     def _listed(self, states: range, blocks: Indices) -> tuple[Listing, Indices]:
         """The listing, and for each state its tile times 64, plus its lane."""
@@ -208,20 +185,42 @@ class RowWriter:
 
     def _room(self, positions: int, rows: int, edges: int) -> tuple[Written, _Scratch]:
         objects = len(self.space.program.tables.objects.values)
-        by_position = [np.empty(positions, kind) for kind in (np.int32,) * 3 + (np.int8, np.int32)]
-        by_row = np.empty(rows, np.int32), np.empty(rows, np.int32)
-        exact = np.empty((len(self.exact_columns), edges), np.int32)
-        floats = np.empty((len(self.float_columns), edges))
-        used = np.zeros((len(self.exact_columns), objects), bool)
-        written = Written(*by_position, *by_row, np.empty(edges, np.int32), exact, floats, used)
-        numbers, weights = (
-            np.empty(self._most[:, 0].max(), np.int64),
-            np.empty(self._longest, np.int64),
+        written = Written(
+            owners=np.empty(positions, np.int32),
+            places=np.empty(positions, np.int32),
+            names=np.empty(positions, np.int32),
+            players=np.empty(positions, np.int8),
+            counts=np.empty(positions, np.int32),
+            actions=np.empty(rows, np.int32),
+            lengths=np.empty(rows, np.int32),
+            targets=np.empty(edges, np.int32),
+            exact=np.empty((len(self.exact_columns), edges), np.int32),
+            floats=np.empty((len(self.float_columns), edges)),
+            used=np.zeros((len(self.exact_columns), objects), bool),
         )
-        seen = np.empty(4 << self._longest.bit_length(), np.int64)
-        return written, _Scratch(
-            numbers, seen, weights, np.zeros(2, np.int64), np.zeros(3, np.int64)
+        scratch = _Scratch(
+            numbers=np.empty(self._most[:, 0].max(), np.int64),
+            seen=np.empty(4 << self._longest.bit_length(), np.int64),
+            weights=np.empty(self._longest, np.int64),
+            key=np.zeros(2, np.int64),
+            sizes=np.zeros(3, np.int64),
         )
+        return written, scratch
+
+
+def _without_spare_room(written: Written, positions: int, rows: int, edges: int) -> Written:
+    return written._replace(
+        owners=written.owners[:positions],
+        places=written.places[:positions],
+        names=written.names[:positions],
+        players=written.players[:positions],
+        counts=written.counts[:positions],
+        actions=written.actions[:rows],
+        lengths=written.lengths[:rows],
+        targets=written.targets[:edges],
+        exact=written.exact[:, :edges],
+        floats=written.floats[:, :edges],
+    )
 
 
 def _amounts(edge: Edge) -> dict[str, Amount]:
@@ -267,10 +266,8 @@ def _write(
     sizes[:], scratch.seen[:] = 0, -1
     for state in range(len(lanes)):
         tile = listing.tiles[lanes[state] // LANES]
-        values, successors = (
-            listing.values[tile[FIRST_VALUE] :],
-            listing.successors[tile[FIRST_SUCCESSOR] :],
-        )
+        values = listing.values[tile[FIRST_VALUE] :]
+        successors = listing.successors[tile[FIRST_SUCCESSOR] :]
         at = _Lane(values, successors, plans.constants, lanes[state] % LANES)
         plan, following = plans.plans[plans.starts[tile[0]] :], sizes[0]
         for place in range(plan[0]):
@@ -283,10 +280,8 @@ def _write(
                 out.actions[rows] = out.lengths[rows] = 0
                 sizes[1] += 1
             elif _value(at, about[REACHED]):
-                out.names[position], out.players[position] = (
-                    _value(at, about[NAME]),
-                    _value(at, about[PLAYER]),
-                )
+                out.names[position] = _value(at, about[NAME])
+                out.players[position] = _value(at, about[PLAYER])
                 for row in range(about[ROWS], about[ROWS] + ROW_SIZE * about[ROW_COUNT], ROW_SIZE):
                     if _value(at, plan[row + GUARD]):
                         _write_row(plan, row, at, out, scratch)

@@ -111,7 +111,8 @@ class Lister:
 
     def shape_of(self, block: int) -> tuple[int, int]:
         """How many nodes and exits are listed for a block."""
-        return tuple(self._sizes[block, 1:].tolist())  # type: ignore[return-value]
+        nodes, exits = self._sizes[block, 1:].tolist()
+        return nodes, exits
 
 
 @dataclass(frozen=True)
