@@ -10,7 +10,7 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import Model, States, is_rules
+from markovgames.chains.models import Model, States, default_start, is_rules, starts_in
 from markovgames.errors import LimitError, MarkovGamesError, OpenChoiceError
 from markovgames.numbers.reading import whole_number
 from markovgames.questions.endings import is_ending
@@ -35,8 +35,10 @@ from markovgames.questions.simulation.subgame_board import Probe, SubgameBoard
 from markovgames.questions.simulation.summary import Simulation
 from markovgames.rules.game import Game
 from markovgames.rules.measures import measures_of
+from markovgames.rules.reach import Reach
 from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State
+from markovgames.rules.subgames import subgame
 
 # Rules are explored first if they have no more states than the games might visit anyway.
 STATES_PER_GAME, FEWEST_EXPLORED = 25, 20_000
@@ -127,7 +129,8 @@ class Run:
 
     @cached_property
     def probe(self) -> Probe:
-        return SubgameBoard(self.request, None).probe()
+        by_seat = len(self.policy) if isinstance(self.policy, tuple | list) else 0
+        return SubgameBoard(self.request, None, max(2, by_seat)).probe()
 
     def on_chain(self, query: Query) -> Simulation:
         """Play on the chain that the request has been posed on."""
@@ -138,7 +141,9 @@ class Run:
     def on_large_game(self) -> Simulation:
         """Play straight from the rules, unless the policy leaves choices to be made best."""
         try:
-            return self._in_subgames() if self.probe.has_subgames else self._on_rules()
+            return (
+                self._in_subgames(self.probe.seats) if self._needs_subgames() else self._on_rules()
+            )
         except OpenChoiceError as error:
             if self.policy is None:
                 raise _no_policy() from None
@@ -151,15 +156,23 @@ class Run:
             query = self.request.pose(choices=None)
         return self.on_chain(query)
 
+    def _needs_subgames(self) -> bool:
+        """A piece of a game for three or more cannot tell which seat a subgame's player 1 has."""
+        if self.probe.has_subgames or self.probe.seats == 2:
+            return self.probe.has_subgames
+        reach = Reach(self.request.model, self.request.start)
+        return "subgame" in reach.names or any(each is subgame for each in reach.values)
+
     def _on_rules(self) -> Simulation:
         board = RulesBoard(self.request, self.policy)
         played = play_games(board, self.games, self.seed, self.max_steps)
         return self._summary_of_rules(played, board, RulesBoard(self.request, self.policy))
 
-    def _in_subgames(self, seats: int = 2) -> Simulation:
+    def _in_subgames(self, seats: int) -> Simulation:
         game, board = self.request.model, SubgameBoard(self.request, self.policy, seats)
         assert isinstance(game, Game)
-        before = Snapshot(game)
+        start = self.request.start
+        before = Snapshot(game, starts_in(default_start(game) if start is None else start))
         played = play_games(board, self.games, self.seed, self.max_steps)
         if board.seats_met > seats:  # so the seat after the last was taken for another
             return self._in_subgames(board.seats_met)

@@ -29,7 +29,7 @@ from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.boards import PLAYING, Decision, Moves
 from markovgames.questions.simulation.on_rules import KEPT_EDGES, OnRules
 from markovgames.rules.blame import failure_in
-from markovgames.rules.game import Game
+from markovgames.rules.game import Game, has_payoff
 from markovgames.rules.reader import Level, Rest, as_move, read_level, seat_of, seated
 from markovgames.rules.states import After, State, is_hashable
 from markovgames.rules.steps import CHANCE, Move
@@ -42,10 +42,11 @@ LARGE_TURNS = 1000  # edges seen in those moves; exploring such a game would tak
 
 
 class Probe(NamedTuple):
-    """A subgame that a probe misses is played all the same, only more slowly."""
+    """What the first moves of one game show. It may miss subgames, and players, that come later."""
 
     has_subgames: bool
     has_large_turns: bool
+    seats: int
 
 
 class _Row(NamedTuple):
@@ -80,7 +81,8 @@ class _Position(NamedTuple):
 class SubgameBoard(OnRules):
     """A `Board` on which a game that goes on has its own number as its position.
 
-    `seats` is the number of players that is assumed, and `seats_met` how many have decided.
+    `seats` is the number of players that is assumed, and `seats_met` how many have decided or
+    been paid.
     """
 
     def __init__(self, request: Request, policy: Rules, seats: int = 2) -> None:
@@ -99,9 +101,10 @@ class SubgameBoard(OnRules):
             for count in range(PROBED_MOVES):
                 if self.status[0] != PLAYING or self._edges > LARGE_TURNS * (1 if met else 10):
                     break
-                met |= isinstance((node := self._games[0].node).step, Subgame)
-                self._move(0, count % len(self._level(node).rows), random.random())
-        return Probe(met, met and self._edges > LARGE_TURNS)
+                met |= isinstance(self._games[0].node.step, Subgame)
+                level = self._seated(self._games[0])
+                self._move(0, count % len(level.rows), random.random())
+        return Probe(met, met and self._edges > LARGE_TURNS, self.seats_met)
 
     def begin(self, games: int, random: np.random.Generator) -> Indices:
         states, drawn = self._starts(games, random)
@@ -224,6 +227,8 @@ class SubgameBoard(OnRules):
     def _arrive(self, game: int, around: tuple[_Node, ...], state: State) -> None:
         """At one of the own states of the innermost game."""
         if not around and (status := self._status_of(state)) != PLAYING:
+            if state not in self._endings:
+                self.seats_met = max(self.seats_met, self._seats_paid(state))
             position = self._endings.setdefault(state, len(self._games) + len(self._endings))
             self._at[game], self.status[[game, position]] = position, status
             return
@@ -234,6 +239,11 @@ class SubgameBoard(OnRules):
             node = _Node(After(around[-1].state, state), subgame.following(state))
             around = around[:-1]
         self._games[game] = _Position(around, node)
+
+    def _seats_paid(self, state: State) -> int:
+        is_paid = has_payoff(self._game) and self._game.is_over(state)
+        payoff = self._game.payoff(state) if is_paid else None
+        return len(payoff) if isinstance(payoff, tuple | list) else 0
 
     def _node(self, inner: Game | None, state: State) -> _Node:
         nodes = self._nodes[inner] if is_hashable(inner) else {}

@@ -335,3 +335,42 @@ def test_simultaneous_choices_and_mixed_policies(play, policy, won):
     played = play(Pennies(), policy=policy, games=10_000, seed=1)
     assert played.endings["won"] / 10_000 == pytest.approx(won, abs=0.02)
     assert len(played.sample_game()[0].action) == 2
+
+
+class Tip(mg.Game):
+    """The subgame's player 1 alone decides."""
+
+    start = "asked"
+
+    def is_over(self, state):
+        return state != "asked"
+
+    def step(self, state):
+        return mg.Choice(1, {coins: mg.Move(coins, tip=coins) for coins in range(3)})
+
+
+@dataclass(frozen=True)
+class Dinner(mg.Game):
+    """The third seat is paid, and decides only as the player after the second."""
+
+    courses: int
+    start = 0
+
+    def is_over(self, course):
+        return course > self.courses
+
+    def step(self, course):
+        if course < self.courses:
+            return mg.Move(course + 1)
+        return mg.subgame(Tip(), player=1).map(lambda _: course + 1)
+
+    def payoff(self, course):
+        return 0, 0, 0
+
+
+@pytest.mark.parametrize("courses", [1, 400])
+@pytest.mark.parametrize("play", [mg.simulate, from_rules])
+def test_a_subgames_second_player_has_the_third_seat(play, courses):
+    tips_its_seat = tuple(lambda state, seat=seat: seat for seat in range(3))
+    played = play(Dinner(courses), policy=tips_its_seat, games=3, seed=1)
+    assert played.rewards["tip"].tolist() == [2, 2, 2]
