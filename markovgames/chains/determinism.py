@@ -35,7 +35,7 @@ Moves: TypeAlias = dict[tuple[Hashable, State], dict[str, float]] | None  # None
 def require_repeatable(game: Game, chain: Chain, starts: int, before: Snapshot) -> None:
     """Check a chain that has just been explored from its first states, `starts` in number."""
     drew, in_doubt = before.may_have_drawn(), before.is_in_doubt()
-    after = Snapshot(game)  # the rules may have made a generator or a memo meanwhile
+    after = Snapshot(game, chain.states[:starts])  # there may be a new generator or memo
     _ask_again(game, chain, FEW_ASKED)
     if not (in_doubt or after.is_in_doubt()):
         return

@@ -136,7 +136,7 @@ def explored(game: Game, start: State = None, stop: Stop = None) -> Chain | Unst
     most = _most_states(game, whole=start is None and stop is None, stored=False)
     start, starts = _starts(game, start)
     with budget.limits(max_states=most):
-        before = Snapshot(game)
+        before = Snapshot(game, starts)
         found = explore_large(game, starts, stop)
         if isinstance(found, Space):
             unstored = Unstored(game, found, start)
@@ -159,7 +159,7 @@ def _from_rules(game: Game, start: State, stop: Stop, trace: bool, expand: int |
     most = _most_states(game, whole=start is None and stop is None and expand is None)
     start, starts = _starts(game, start)
     with budget.limits(max_states=most):
-        before = Snapshot(game)
+        before = Snapshot(game, starts)
         chain = explore_rules(game, starts, stop, trace=trace, expand=expand)
         require_repeatable(game, chain, len(starts), before)
     return chain if starts[0] is start else replace(chain, start=start)

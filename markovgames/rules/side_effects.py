@@ -13,7 +13,7 @@ import zlib
 from array import array
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 
 import numpy as np
@@ -25,6 +25,7 @@ from markovgames.rules.reach import CACHED_FUNCTION, CONSTRUCTORS, Reach, instru
 from markovgames.rules.states import State
 
 REPEATS = 40  # of a state in which a generator has moved on
+SAMPLED = 16  # states, whose classes stand for those of all
 
 # What may answer differently each time, with no generator to show for it.
 _ERRATIC_MODULES = {"secrets", "uuid", "time", "datetime"}
@@ -45,10 +46,13 @@ class NondeterminismError(MarkovGamesError):
 
 
 class Snapshot:
-    """All that a game's rules, or a function, can reach and change, as it is now."""
+    """All that a game's rules, or a function, can reach and change, as it is now.
 
-    def __init__(self, code: object) -> None:
-        self._reach = Reach(code)
+    The rules may call the methods of a state whose class they never name, so give some `states`.
+    """
+
+    def __init__(self, code: object, states: Iterable[State] = ()) -> None:
+        self._reach = Reach(code, tuple(islice(states, SAMPLED)))
         self._generators = [*filter(_is_generator, self._reach.values), random]
         self._had_numpy = "numpy.random" in sys.modules  # NumPy imports it on first use
         if self._had_numpy:

@@ -68,7 +68,8 @@ class Sharing:
         """Start the workers, each on about `trial` of the states that are done."""
         from markovgames.spaces.workers import Workers
 
-        self.may_copy = not (Snapshot(self._game).is_in_doubt() or compares_identity(self._game))
+        game, some = self._game, (done[0], done[-1])
+        self.may_copy = not (Snapshot(game, some).is_in_doubt() or compares_identity(game, some))
         if not self.may_copy or cores() == 1:
             self.close()
             return

@@ -53,9 +53,9 @@ class _Job:
         self._before: Snapshot | None = None
 
     def __call__(self, batch: bytes) -> bytes:
-        self._before = self._before or Snapshot(self._game)
         with without_collection(), budget.limits(max_states=self._max_states):
             states, stopped = _Unpickler(batch, self._classes).load()
+            self._before = self._before or Snapshot(self._game, states[:1])
             stop = stopped.__contains__ if stopped else None
             piece = _pack(unfold(self._game, states, stop, self._seats), self._classes)
         if self._before.is_in_doubt():

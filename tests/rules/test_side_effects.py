@@ -240,3 +240,38 @@ def test_only_code_that_a_game_runs_counts():
 
     assert compares_identity(Hike()) is None
     assert compares_identity(Measured()) == (__file__, is_sunny.__code__.co_firstlineno + 1)
+
+
+class Pawn(NamedTuple):
+    square: int
+
+    def onward(self):
+        stride = random.randint(1, 2) if self.square == LATE else 1
+        return mg.Move(self._replace(square=self.square + stride))
+
+
+class PawnWalk(mg.Game):
+    """Its rules never name the class of its states."""
+
+    start = Pawn(0)
+
+    def is_over(self, pawn):
+        return pawn.square >= GOAL
+
+    def step(self, pawn):
+        return pawn.onward()
+
+
+class Odometer(NamedTuple):
+    square: int
+    calls = itertools.count()
+
+    def onward(self):
+        stride = 1 + next(self.calls) % 2 if self.square == LATE else 1
+        return mg.Move(self._replace(square=self.square + stride))
+
+
+@pytest.mark.parametrize("start", [None, Odometer(0), {Odometer(0): 1}])
+def test_methods_of_a_state_that_draw_or_count_are_refused(start):
+    with pytest.raises(NondeterminismError):
+        mg.explore(PawnWalk(), start)
