@@ -31,17 +31,25 @@ class Layout(NamedTuple):
     length: int
 
     @classmethod
-    def for_ranges(cls, lows: Sequence[int], highs: Sequence[int]) -> "Layout":
+    def for_ranges(
+        cls, lows: Sequence[int], highs: Sequence[int], bits: int = WORD_BITS
+    ) -> "Layout":
         """The layout for slots and variants within these ranges. The bits that are left over in
-        a word are shared out, so that few layouts are outgrown."""
+        a word are shared out, so that few layouts are outgrown. Slots that fit in fewer `bits`
+        get no more."""
         width = len(lows) // 2
         ranges = [(min(0, low), max(0, high)) for low, high in zip(lows, highs)]
-        slots = _fields(ranges[:width], 0)
+        is_short = sum((high - low).bit_length() for low, high in ranges[:width]) <= bits
+        slots = _fields(ranges[:width], 0, bits if is_short else WORD_BITS)
         words = slots[-1].word + 1
         if not any(highs[width:]):
             return cls((*slots, *[Field(0, 0, 0, 0)] * width), words, words)
-        variants = _fields(ranges[width:], words)
+        variants = _fields(ranges[width:], words, WORD_BITS)
         return cls((*slots, *variants), words, variants[-1].word + 1)
+
+    @property
+    def bits(self) -> int:
+        return sum(field.bits for field in self.fields)
 
     def pack(self, columns: Indices) -> Indices:
         """A row of words for each state, from a row of `columns` for each field, which fit."""
@@ -59,7 +67,7 @@ class Layout(NamedTuple):
         return all((slot - each.low) >> each.bits == 0 for slot, each in zip(slots, self.fields))
 
 
-def _fields(ranges: Sequence[tuple[int, int]], first_word: int) -> list[Field]:
+def _fields(ranges: Sequence[tuple[int, int]], first_word: int, total: int) -> list[Field]:
     words: list[list[tuple[int, int]]] = [[]]
     for low, high in ranges:
         bits = (high - low).bit_length()
@@ -69,7 +77,7 @@ def _fields(ranges: Sequence[tuple[int, int]], first_word: int) -> list[Field]:
     fields = []
     for word, members in enumerate(words, first_word):
         widths, shift = [bits for _, bits in members], 0
-        while sum(widths) < WORD_BITS:
+        while sum(widths) < total:
             widths[widths.index(min(widths))] += 1
         for (low, bits), width in zip(members, widths):
             room = (2**width - 2**bits) // 2  # on each side, if it can be negative

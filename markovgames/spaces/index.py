@@ -18,13 +18,18 @@ class Index(NamedTuple):
     keys: Indices  # a row of words for each state, and spare rows
     buckets: Indices  # unsigned, of 32 bits
     words: int  # how many of a key's words tell states apart
+    is_direct: bool  # whether keys are so short that each has a bucket of its own
 
 
 @helper
 def find(index: Index, key: Indices, number: int) -> int:
     """The number of the state with this key. If there is none, the key gets this `number`,
     unless that is NEW."""
-    keys, buckets, words = index
+    keys, buckets, words, is_direct = index
+    if is_direct:
+        if not buckets[key[0]] and number != NEW:
+            buckets[key[0]] = number + 1
+        return buckets[key[0]] - 1 if buckets[key[0]] else NEW
     hashed, mask = 0, len(buckets) - 1
     for word in range(words):
         hashed = mixed(hashed, key[word])
@@ -42,6 +47,13 @@ def find(index: Index, key: Indices, number: int) -> int:
 
 
 @helper
+def prefetch_bucket(index: Index, key: Indices) -> None:
+    """For a key that will soon be entered. It helps only if that has one word."""
+    bucket = key[0] if index.is_direct else mixed(0, key[0])
+    vectors.prefetch(index.buckets, bucket & len(index.buckets) - 1)
+
+
+@helper
 def find_exits(
     index: Index, machine: Machine, outputs: Indices, lanes: int, found: Indices
 ) -> None:
@@ -50,11 +62,18 @@ def find_exits(
     Most of them miss the processor's cache twice, for the bucket and for the key. So each of the
     first two loops asks for one of those for all, and the waits overlap.
     """
-    keys, buckets, words = index
+    keys, buckets, words, is_direct = index
     registers, pending = machine.registers, machine.spare
     length, mask, count = keys.shape[1], len(buckets) - 1, 0
     for exit in range(len(found)):
         at = exit * (1 + length)
+        if is_direct:
+            for lane in range(lanes):
+                key, is_reached = registers[outputs[at + 1], lane], registers[outputs[at], lane]
+                number = buckets[max(key, 0) * is_reached] - 1
+                number = MISFIT if key < 0 else NEW if number < 0 else number
+                found[exit, lane] = number if is_reached else NOT_REACHED
+            continue
         for lane in range(lanes):
             found[exit, lane], pending[count] = NOT_REACHED, exit * LANES + lane
             count += registers[outputs[at], lane]

@@ -9,16 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from markovgames import budget
 from markovgames.arrays import Indices, threads
 from markovgames.arrays.kernels import Kernel, helper
 from markovgames.programs.code import Routine, assemble
-from markovgames.programs.keys import Layout
+from markovgames.programs.keys import WORD_BITS, Layout
 from markovgames.programs.machine import LANES, NEVER, Machine, run
 from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
-from markovgames.spaces.index import MISFIT, NEW, NOT_REACHED, Index, find, find_exits
+from markovgames.spaces.index import (
+    MISFIT,
+    NEW,
+    NOT_REACHED,
+    Index,
+    find,
+    find_exits,
+    prefetch_bucket,
+)
 
 LARGEST_WAVE, MOST_EXITS = 8192, 2**21  # the states of a wave, and all their exits
+DIRECT_BITS, DIRECT_SLOTS, DIRECT_NODES = 24, 4, 5000  # the most, for keys that need no hashing
+AHEAD = 16  # keys, whose buckets are fetched before they are needed
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
 # Why a state of a wave is not listed yet, in place of its count of new keys. MISFIT is one too.
 WAITS, NEEDS_BLOCK = -1, -2
@@ -55,14 +66,15 @@ class Search:
     """
 
     def __init__(self, program: Program, starts: Indices) -> None:
-        self.layout = Layout.for_ranges(starts.min(1).tolist(), starts.max(1).tolist())
-        self.index = Index(self.layout.pack(starts), np.zeros(0, np.uint32), self.layout.words)
+        self.program = program
+        self.layout = self._layout_for(starts.min(1), starts.max(1))
+        self.index = Index(self.layout.pack(starts), np.zeros(0, np.uint32), 0, False)
         self.routines = np.zeros(starts.shape[1], np.uint16)
         self._counts = np.array([0, starts.shape[1], 0, 0])
         self._assembled: list[Routine] = []
         self._waves: list[_Wave] = []
         self._is_smooth = False  # whether the latest waves needed nothing from Python
-        self.make_room(LARGEST_WAVE)
+        self.make_room(LARGEST_WAVE, is_new=True)
         self.use(program)
 
     @property
@@ -140,17 +152,27 @@ class Search:
         """The number of states for which `make_room` is to be called, once the search is FULL."""
         return (self.found + int(self._waves[0].extent[USED])) * 5 // 4
 
-    def make_room(self, states: int) -> None:
-        keys, buckets, words = self.index
+    def make_room(self, states: int, is_new: bool = False) -> None:
+        """For so many states. If the layout `is_new`, the index is made again in any case."""
+        keys, buckets, is_direct = (
+            self.index.keys,
+            self.index.buckets,
+            self.layout.bits <= DIRECT_BITS,
+        )
         states = max(states, len(keys))
         keys.resize((states, keys.shape[1]), refcheck=False)
         self.routines.resize(states, refcheck=False)
-        if 4 * states > 3 * len(buckets) + states // 2:
-            buckets, self._counts[INDEXED] = (
-                np.zeros(1 << (8 * states // 7).bit_length(), np.uint32),
-                0,
-            )
-        self.index = Index(keys, buckets, words)
+        if is_new or (not is_direct and 8 * states > 7 * len(buckets)):
+            size = 8 * states // 7 * (4 if states < 2**21 else 1)  # a small one grows faster
+            buckets = np.zeros(1 << (DIRECT_BITS if is_direct else size.bit_length()), np.uint32)
+            self._counts[INDEXED] = 0
+        self.index = Index(keys, buckets, self.layout.words, is_direct)
+
+    def _layout_for(self, lows: Indices, highs: Indices) -> Layout:
+        """Short keys are outgrown more often, which is cheap only for a small program."""
+        is_small = len(lows) <= 2 * DIRECT_SLOTS and len(self.program.nodes) <= DIRECT_NODES
+        bits = DIRECT_BITS if is_small and budget.memory_limit() >= 2**29 else WORD_BITS
+        return Layout.for_ranges(lows.tolist(), highs.tolist(), bits)
 
     def widen(self, examples: Indices) -> None:
         """Pack all keys anew, in a layout that also fits these columns."""
@@ -158,12 +180,12 @@ class Search:
         parts = np.array_split(self.index.keys[: self.found], 1 + self.found // 2**16)
         for columns in map(self.layout.unpack, parts):
             lows, highs = np.minimum(lows, columns.min(1)), np.maximum(highs, columns.max(1))
-        old, self.layout = self.layout, Layout.for_ranges(lows.tolist(), highs.tolist())
+        old, self.layout = self.layout, self._layout_for(lows, highs)
         keys, begin = np.zeros((len(self.index.keys), self.layout.length), np.int64), 0
         for part in parts:
             keys[begin : (begin := begin + len(part))] = self.layout.pack(old.unpack(part))
-        self.index.buckets[:], self._counts[INDEXED], self._assembled = 0, 0, []
-        self.index = Index(keys, self.index.buckets, self.layout.words)
+        self.index, self._assembled = self.index._replace(keys=keys), []
+        self.make_room(len(keys), is_new=True)
         self.use(self.program)
 
 
@@ -187,6 +209,7 @@ def _search(
     `may_write`, it only lists the wave, and several threads can do so."""
     extent = wave.extent
     while counts[INDEXED] < counts[FOUND]:
+        prefetch_bucket(index, index.keys[min(counts[INDEXED] + AHEAD, counts[FOUND] - 1)])
         find(index, index.keys[counts[INDEXED]], counts[INDEXED])
         counts[INDEXED] += 1
     while extent[BEGIN] < extent[END] or (work > 0 and counts[DONE] < counts[FOUND]):
@@ -219,6 +242,7 @@ def _number_new_keys(index: Index, counts: Indices, wave: _Wave) -> None:
     found = counts[FOUND]
     for state in range(wave.extent[END] - wave.extent[BEGIN]):
         for at in range(wave.firsts[state], wave.firsts[state] + wave.counts[state]):
+            prefetch_bucket(index, wave.fresh[min(at + AHEAD, len(wave.fresh) - 1)])
             if find(index, wave.fresh[at], found) == found:
                 for word in range(index.keys.shape[1]):
                     index.keys[found, word] = wave.fresh[at, word]

@@ -79,7 +79,7 @@ class Amounts:
         return amount
 
     def chance(self, number: Value) -> tuple[Amount, Node]:
-        """With the guard for whether it is above 0. A float may be just below, as 1 - .8 - .2 is."""
+        """With the guard for whether it is above 0. A float such as 1 - .8 - .2 is just below."""
         graph, amount = self._graph, self.of(number)
         if amount in self._positive:
             return amount, TRUE

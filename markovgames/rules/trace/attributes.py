@@ -96,7 +96,7 @@ def unbound(function: Value) -> Partial | None:
         return Partial(function.__func__, (function.__self__,), {})
     if kind is functools.partial:
         return Partial(function.func, function.args, function.keywords)
-    if kind in (MethodType, BuiltinMethodType):
-        if not isinstance(function.__self__, ModuleType | type | None):
-            return Partial(Method(function.__name__), (function.__self__,), {})
+    is_method = kind in (MethodType, BuiltinMethodType)
+    if is_method and not isinstance(function.__self__, ModuleType | type | None):
+        return Partial(Method(function.__name__), (function.__self__,), {})
     return None

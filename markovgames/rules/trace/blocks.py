@@ -212,9 +212,9 @@ class BlockBuilder:
             edges, failed = run.attempt(partial(self._read, place, step))
         finally:
             run.facts = facts
-        if self._named_positions == positions and not failed and is_fixed(step):
-            if run.last_guarded < 0 or type(step) not in TRACED:
-                self._shared[key] = edges, step
+        holds_anywhere = not failed and (run.last_guarded < 0 or type(step) not in TRACED)
+        if self._named_positions == positions and holds_anywhere and is_fixed(step):
+            self._shared[key] = edges, step
         return edges
 
     def _read(self, place: _Place, step: Value) -> _Edges:
@@ -274,12 +274,13 @@ class BlockBuilder:
         return _Edges(tuple(edges), self._amounts.total(edges))
 
     def _rolled(self, place: _Place, die: Die | Roll) -> _Edges:
-        faces, edges, sides = dice.faces_of(die), [], 0
-        if type(die) is Roll and not die.distinct:
-            if (sides := math.lcm(*(face.chance.denominator for face in faces))) >= HEAVIEST:
-                if self._keeps_order:
-                    raise self._run.untraceable("a die's weights are too large")
-                sides = 0  # equal faces stay apart, which changes no value
+        faces, edges = dice.faces_of(die), []
+        may_repeat = type(die) is Roll and not die.distinct
+        sides = math.lcm(*(face.chance.denominator for face in faces)) if may_repeat else 0
+        if sides >= HEAVIEST:
+            if self._keeps_order:
+                raise self._run.untraceable("a die's weights are too large")
+            sides = 0  # equal faces stay apart, which changes no value
         names = [face.rolls for face in faces if face.rolls]
         by_position = type(die) is not Roll and len(set(names)) < len(names)
         for position, (guard, chance, outcome, rolls) in enumerate(faces):

@@ -22,6 +22,7 @@ from markovgames.rules.trace.paths import Changes, Paths
 from markovgames.rules.trace.signals import Restart
 from markovgames.rules.trace.tabulating import (
     Method,
+    iterator,
     leave_to_python,
     listed,
     object_node,
@@ -402,6 +403,16 @@ def set_item(run: Paths, box: Value, key: Value, value: Value) -> None:
         refill(run, box, Items(list, tuple(changed), items.guards))
     else:
         change(run, box, "__setitem__", (key, value), {})
+
+
+def apart_from(run: Paths, box: Value, argument: Value) -> Value:
+    """An argument of a method that changes the box. A generator must not read that meanwhile."""
+    if type(argument) is not Stream:
+        return argument
+    items, reads = _with_reads(run, run.take(argument))
+    if any(holder is box for holder, _ in reads):
+        raise run.untraceable("a generator reads what it is added to")
+    return iterator(run, lambda: items)
 
 
 def change(

@@ -127,7 +127,7 @@ def _spread(run: Paths, rolled: Face, result: Value) -> list[Face]:
                     face.outcome,
                     face.rolls and (rolled.outcome, *face.rolls),
                 )
-                for face in faces_of(option if type(option) is Roll else Die(option))
+                for face in faces_of(option if isinstance(option, Roll | Die) else Die(option))
             ]
         elif type(option) is Stream or (type(option) not in TRACED and type(option) is Branch):
             raise run.untraceable("a die's function gives something unusual")

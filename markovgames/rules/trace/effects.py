@@ -7,7 +7,7 @@ or an object may gain entries, though, as a memo does.
 import dis
 import functools
 from collections import deque
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, MappingView, MutableMapping
 from itertools import islice
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -20,7 +20,18 @@ from markovgames.rules.trace.signals import Untraceable
 from markovgames.rules.trace.values import CONTAINERS
 
 _UNCHANGING = (
-    *(type(None), type, super, slice, Step, CellType, FunctionType, ModuleType, functools.partial),
+    *(
+        type(None),
+        type,
+        super,
+        slice,
+        MappingView,
+        Step,
+        CellType,
+        FunctionType,
+        ModuleType,
+        functools.partial,
+    ),
     *(property, staticmethod, classmethod, functools.cached_property),
 )
 LARGE = 1000  # items. Of a larger container only the length is looked at after every call
@@ -82,6 +93,7 @@ class Effects:
         if id(owner) in self._seen:
             return
         self._seen[id(owner)] = owner
+        restore: Callable[[Any], object]
         if isinstance(value, MutableMapping):
             keys = [name for name in names if name in value] if names is not None else None
             read, restore = _reader_of(value, keys), value.update

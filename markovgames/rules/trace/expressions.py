@@ -92,7 +92,11 @@ def _name(run: Paths, frame: Frame, node: ast.Name) -> Value:
             for guard, option in options_of(value)
             if option is not UNSET and run.decided(guard) is not False
         ]
-        return value if len(possible) in (0, len(value.options)) else merge_all(run.graph, possible)
+        return (
+            value
+            if len(possible) in (0, len(options_of(value)))
+            else merge_all(run.graph, possible)
+        )
     return value
 
 
@@ -221,7 +225,7 @@ def entries_in(run: Paths, mapping: Value) -> Sequence[tuple[Node, Value, Value]
     """What `**mapping` gives."""
     if type(content := content_of(run, mapping)) is Entries:
         return content.entries
-    return [(TRUE, *entry) for entry in pinned(run, mapping).items()]
+    return [(TRUE, key, value) for key, value in pinned(run, mapping).items()]
 
 
 @_evaluates(ast.JoinedStr)
@@ -280,7 +284,9 @@ def _comprehension(run: Paths, frame: Frame, node: Any) -> Value:
         return once(run, lambda: _collected(run, frame, node, first))
     items = _collected(run, frame, node, first)
     if kind is ast.DictComp:
-        return new_box(run, dict, Entries(tuple((guard, *entry) for guard, entry in items)))
+        return new_box(
+            run, dict, Entries(tuple((guard, key, value) for guard, (key, value) in items))
+        )
     container = list if kind is ast.ListComp else set
     return new_box(run, container, Items.of(container, items))
 

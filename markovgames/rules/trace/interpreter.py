@@ -92,23 +92,7 @@ class Interpreter(Paths):
             return self.call(partial.function, given, {**partial.keywords, **keywords})
         is_plain = all_plain(arguments) and all_plain(keywords.values())
         if kind is Closure:
-            if is_plain and (real := plain_function(self, function)):
-                return leave_to_python(self, real, arguments, keywords)
-            used = [
-                settled(self, self.look_up(function.frame, name))
-                for name in function.definition.code.co_freevars
-            ]
-            given = [
-                *used,
-                *function.defaults,
-                *function.keyword_defaults.values(),
-                *arguments,
-                *keywords.values(),
-            ]
-            follow = functools.partial(self._follow, function, arguments, keywords)
-            if function.definition.rebinds or not all(map(is_fixed, given)):
-                return follow()
-            return self.remembered((function.definition, *keywords), given, follow)
+            return self._call_closure(function, arguments, keywords, is_plain)
         if kind is Method:
             if is_plain and function.name not in library.CHANGING:
                 return leave_to_python(self, function, arguments, keywords)
@@ -124,6 +108,20 @@ class Interpreter(Paths):
             return result
         return leave_to_python(self, function, arguments, keywords)
 
+    def _call_closure(
+        self, closure: Closure, arguments: Sequence[Value], keywords: Keywords, is_plain: bool
+    ) -> Value:
+        """Equal calls are traced once, unless they could change something."""
+        if is_plain and (real := plain_function(self, closure)):
+            return leave_to_python(self, real, arguments, keywords)
+        definition, defaults = closure.definition, closure.keyword_defaults.values()
+        used = [settled(self, self.look_up(closure.frame, n)) for n in definition.code.co_freevars]
+        given = [*used, *closure.defaults, *defaults, *arguments, *keywords.values()]
+        follow = functools.partial(self._follow, closure, arguments, keywords)
+        if definition.rebinds or not all(map(is_fixed, given)):
+            return follow()
+        return self.remembered((definition, *keywords), given, follow)
+
     def step_of(self, game: Game, state: Value) -> Value:
         """As a table it would need an entry for each state, so it must be followed."""
         self._is_stepping = True
@@ -138,9 +136,8 @@ class Interpreter(Paths):
 
     def _special(self, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         """A call with traced arguments, unless it is best left to a table."""
-        if model := type(function).__hash__ and (
-            _STEPS.get(function) or library.MODELS.get(function)
-        ):
+        is_hashable = isinstance(function, Hashable)
+        if model := is_hashable and (_STEPS.get(function) or library.MODELS.get(function)):
             if _accepts(model, len(arguments), tuple(keywords)):
                 return model(self, *arguments, **keywords)
         elif isinstance(function, type) and record_fields(function):
@@ -190,12 +187,14 @@ class Interpreter(Paths):
 
     def _follow(self, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         """Run a function of the user's from its source."""
+        definition: Definition | None
         if type(function) is Closure:
             definition, parent, real = function.definition, function.frame, function.frame.function
             defaults = function.defaults, function.keyword_defaults
         else:
             definition, parent, real = self._functions.definition(function), None, function
             defaults = function.__defaults__ or (), function.__kwdefaults__ or {}
+        assert definition is not None
         code = definition.code
         if self._stack.count(definition) > (MOST_DEPTH if self.active else 1):
             raise self.untraceable("a function calls itself too often")

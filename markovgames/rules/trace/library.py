@@ -251,7 +251,7 @@ def _dict(run: Paths, pairs: Value) -> Value:
     entries = []
     for guard, pair in items_of(run, pairs):
         if both := run.under(guard, lambda one=pair: containers.unpacked(run, one, 2), None):  # type: ignore[misc]
-            entries.append((guard, *both))
+            entries.append((guard, both[0], both[1]))
     return new_box(run, dict, Entries(tuple(entries)))
 
 
@@ -281,7 +281,14 @@ def _iter(run: Paths, iterable: Value) -> Value:
 def _reversed(run: Paths, items: Value) -> Value:
     if not (sequence(run, items) or (type(items) is Stream and not items.variables)):
         return NotImplemented
-    return iterator(run, lambda: items_of(run, items)[::-1])
+    before = content_of(run, items)
+
+    def produce() -> Guarded:
+        if content_of(run, items) is not before:
+            raise run.untraceable("a list is changed while it is reversed")
+        return items_of(run, items)[::-1]
+
+    return iterator(run, produce)
 
 
 @models(enumerate)
@@ -390,7 +397,11 @@ def _sum(run: Paths, iterable: Value, /, start: Value = 0) -> Value:
         return NotImplemented
     items, graph = items_of(run, iterable), run.graph
     kinds = {number_kind(option) for _, item in items for _, option in options_of(item)}
-    if {number_kind(start), *kinds} <= {int, bool} and Cases not in (type(x) for _, x in items):
+    if (
+        number_kind(start) is int
+        and kinds <= {int, bool}
+        and Cases not in (type(x) for _, x in items)
+    ):
         items = _in_any_order(run, items)
         parts = [graph.select(guard, graph.node_of(item, int), FALSE) for guard, item in items]
         total = functools.reduce(graph.add, parts, graph.node_of(start, int))
@@ -517,11 +528,14 @@ def call_method(
     keywords: Mapping[str, Value],
 ) -> Value:
     """A method of one of Python's own types."""
-    content, result = content_of(run, receiver), NotImplemented
+    if name in CHANGING:
+        arguments = [containers.apart_from(run, receiver, each) for each in arguments]
+    content = content_of(run, receiver)
+    result: Value = NotImplemented
     if name == "_replace" and not arguments:
         result = replaced(run, receiver, **keywords)
     elif name == "sort" and type(content) is Items and not arguments:
-        result = refill(run, receiver, content_of(run, run.call(sorted, [receiver], keywords)))
+        return refill(run, receiver, content_of(run, run.call(sorted, [receiver], keywords)))
     elif name == "bit_count" and number_kind(receiver) is int:
         result = run.graph.value(run.graph.node(Op.BIT_COUNT, receiver.node), int)
     elif name == "copy" and type(receiver) is Box and receiver.kind is not set:
@@ -530,8 +544,8 @@ def call_method(
         result = sets.call_method(run, name, receiver, *arguments)
     elif type(content) is Entries and not keywords:
         result = _dict_method(run, name, receiver, *arguments)
-    elif type(content) is Items and content.kind is set and name == "add":
-        result = refill(run, receiver, Items.of(set, [*content.guarded(), (TRUE, *arguments)]))
+    elif type(content) is Items and content.kind is set and name == "add" and arguments:
+        return refill(run, receiver, Items.of(set, [*content.guarded(), (TRUE, arguments[0])]))
     elif type(receiver) is not list and (items := sequence(run, receiver)) and not keywords:
         result = _sequence_method(run, name, receiver, items.guarded(), *arguments)
     if result is not NotImplemented:

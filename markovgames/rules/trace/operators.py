@@ -108,35 +108,38 @@ def as_sequence(run: Paths, items: Items) -> Value:
 
 def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     """`function(a, b)`, for a binary function of the module `operator`."""
-    kinds = type(a), type(b)
-    if kinds[0] not in TRACED and kinds[1] not in TRACED:
-        if (number_kind(a) and number_kind(b)) or (function in COMPARISONS and kinds[0] is tuple):
-            try:
-                return function(a, b)
-            except Exception as error:
-                raise Raised(error) from None
-        return leave_to_python(run, function, (a, b))
+    if type(a) not in TRACED and type(b) not in TRACED:
+        if not (number_kind(a) and number_kind(b)):
+            return leave_to_python(run, function, (a, b))
+        try:
+            return function(a, b)
+        except Exception as error:
+            raise Raised(error) from None
     if (result := on_numbers(run, function, a, b)) is not NotImplemented:
         return result
-    if kinds[0] is Cases:
+    if type(a) is Cases:
         return in_each_case(run, a.options, lambda each: operate(run, function, each, b))
-    if kinds[1] is Cases:
+    if type(b) is Cases:
         return in_each_case(run, b.options, lambda each: operate(run, function, a, each))
+    result = _without_a_table(run, function, a, b)
+    return leave_to_python(run, function, (a, b)) if result is NotImplemented else result
+
+
+def _without_a_table(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     if sets.held_bits(run, a) is not None or sets.held_bits(run, b) is not None:
-        if (result := sets.operate(run, function, a, b)) is not NotImplemented:
-            return result
+        return sets.operate(run, function, a, b)
     if is_object(a) != is_object(b) and _has_numbers(b if is_object(a) else a):
-        if (both := (opened(run, a), opened(run, b))) and not any(map(is_object, both)):
+        both = opened(run, a), opened(run, b)
+        if not any(map(is_object, both)):
             return operate(run, function, *both)
     if function in (operator.eq, operator.ne):
         result = _equality(run, a, b)
-        if result is not NotImplemented and function is operator.ne:
-            result = run.graph.value(run.graph.negated(truth(run, result)), bool)
-    elif Roll in kinds or Die in kinds:
-        result = run.operate_on_dice(function, a, b)
-    else:
-        result = _on_sequences(run, function, a, b)
-    return leave_to_python(run, function, (a, b)) if result is NotImplemented else result
+        if result is NotImplemented or function is operator.eq:
+            return result
+        return run.graph.value(run.graph.negated(truth(run, result)), bool)
+    if {Roll, Die} & {type(a), type(b)}:
+        return run.operate_on_dice(function, a, b)
+    return _on_sequences(run, function, a, b)
 
 
 def _has_numbers(value: Value) -> bool:
@@ -149,9 +152,10 @@ def equal(run: Paths, a: Value, b: Value) -> Node:
     """The guard for `a == b`, as containers compare their items."""
     if type(a) in _ATOMS and type(b) in _ATOMS:
         return int(a == b)
-    if type(a) is type(b) is Symbol and a is not b:
-        if run.graph.members.get(a.node, -1) == run.graph.members.get(b.node):
-            return FALSE
+    members = run.graph.members
+    are_two = type(a) is type(b) is Symbol and a is not b
+    if are_two and members.get(a.node, -1) == members.get(b.node):
+        return FALSE
     return TRUE if a is b else truth(run, operate(run, operator.eq, a, b))
 
 
@@ -184,6 +188,8 @@ def first_equal(run: Paths, value: Symbol) -> Node:
 
 def _on_sequences(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     x, y = sequence(run, a), sequence(run, b)
+    if any(each and _has_own_operators(each.kind) for each in (x, y)):
+        return NotImplemented
     if function is operator.mul and (x or y) and int in (type(a), type(b)):
         items, times = (x, b) if x else (y, a)
         assert items
@@ -194,11 +200,17 @@ def _on_sequences(run: Paths, function: Operator, a: Value, b: Value) -> Value:
             return NotImplemented
     elif function is operator.add:
         return as_sequence(run, Items.of(x.kind, x.guarded() + y.guarded()))
-    elif any(each.kind.__lt__ is not tuple.__lt__ for each in (x, y) if each.kind is not list):
-        return NotImplemented
     if function not in COMPARISONS or x.guards or y.guards:
         return NotImplemented
     return _in_order(run, function, x.items, y.items)
+
+
+@functools.lru_cache(maxsize=256)
+def _has_own_operators(kind: type) -> bool:
+    names = {"__lt__", "__le__", "__gt__", "__ge__", "__radd__", "__rmul__"}
+    return any(
+        names & vars(each).keys() for each in kind.__mro__ if each not in (tuple, list, object)
+    )
 
 
 def _ordered_records(function: Operator, a: Value, b: Value) -> tuple[Items | None, Items | None]:

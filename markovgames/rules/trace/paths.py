@@ -189,7 +189,7 @@ class Paths:
         self.assumed = graph.both(self.assumed, graph.either(graph.negated(here), holds))
         return value
 
-    def raise_if(self, guard: Node, error: Exception) -> None:
+    def raise_if(self, guard: Node, error: BaseException) -> None:
         """Python raises this error where the guard is true."""
         if guard == FALSE:
             return
@@ -272,7 +272,7 @@ class Paths:
 
     def _undone(self, action: Callable[[], Value]) -> _Side:
         """Run an action, and undo what it did to anything older. Its result may be a `Raised`."""
-        outer, changes = (self._old_values, self._since, self.failed), {}
+        outer, changes = (self._old_values, self._since, self.failed), Changes()
         self.clock += 1
         self._old_values, self._since, self.failed = {}, self.clock, FALSE
         try:

@@ -46,7 +46,7 @@ def reached(
 
 
 def _in_order(positions: Sequence[Position]) -> tuple[list[int], bool]:
-    """The positions, each before those that it leads to but for cycles, and whether there are any."""
+    """The positions, each before those it leads to but for cycles, and whether there are any."""
     finished: list[int] = []
     state = bytearray(len(positions))  # 0 new, 1 begun, 2 finished
     waiting, has_cycle = [0], False

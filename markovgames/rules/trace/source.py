@@ -71,7 +71,7 @@ def _definitions(source: str, file: str, flags: int, position: int) -> dict[Code
     """
     body = _parsed(source).body
     own, twin = body[position], copy.deepcopy(body[position])
-    functions = {}
+    functions: dict[str, ast.FunctionDef | ast.Lambda] = {}
     for original, marked in zip(ast.walk(own), list(ast.walk(twin))):
         if isinstance(original, _FUNCTIONS) and isinstance(marked, _FUNCTIONS):
             functions[mark := f"place {len(functions)}"] = original

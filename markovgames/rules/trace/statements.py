@@ -167,6 +167,9 @@ class Body:
         kind = node.exc and self._value(node.exc.func if type(node.exc) is ast.Call else node.exc)
         if not (isinstance(kind, type) and issubclass(kind, Exception)):
             raise self._run.untraceable("this `raise` is not traced")
+        for argument in node.exc.args if type(node.exc) is ast.Call else ():
+            if type(argument) is not ast.JoinedStr:  # a message needs no table
+                self._value(argument)
         raise Raised(kind.__new__(kind))
 
     def _on_If(self, node: ast.If) -> Flow:
@@ -289,7 +292,7 @@ def _in_place(
     if type(old) is Box and old.kind is list and function is operator.add:
         library.call_method(run, "extend", old, [other], {})
     elif type(old) is Box and hasattr(old.kind, name):
-        containers.change(run, old, name, [other], {})
+        containers.change(run, old, name, [containers.apart_from(run, old, other)], {})
     elif any(
         hasattr(each, name) for each in (sample_values(run, old) if is_object(old) else [old])
     ):

@@ -12,7 +12,7 @@ import operator
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from fractions import Fraction
-from itertools import islice
+from itertools import groupby, islice
 from typing import TypeVar
 
 from markovgames.programs.operations import LIMIT, Op, bits_of
@@ -122,9 +122,11 @@ class _Call:
             count = len(given) - len(self._names)
             named = dict(zip(self._names, given[count:]))
             result = function(*given[:count], **named)
-            if _is_lazy(type(result)):
+            if _is_lazy(result.__class__):
                 result = listed(result)
-            elif may_change(result) and result is not function(*given[:count], **named):
+            elif (may_change(result) or type(result) is defaultdict) and result is not function(
+                *given[:count], **named
+            ):
                 raise Untraceable("an object that can change is made from the state")
         except (Untraceable, Restart):
             raise
@@ -132,7 +134,7 @@ class _Call:
             result, given = Raised(error), None
         if not self.is_quick:
             self._effects.require_none()
-            if given and _has_changed(given, self._arguments(key)):
+            if given and any(map(_has_changed, given, self._arguments(key))):
                 raise Untraceable("a function that is not traced changes its argument")
         return result
 
@@ -144,9 +146,13 @@ class _Call:
                 raise Restart(ordered_sets=True)
 
 
-def listed(iterator: Iterator[object] | MappingView) -> tuple[object, ...]:
-    if len(items := _Listed(islice(iterator, MOST_ITEMS))) == MOST_ITEMS:  # type: ignore[arg-type]
+def listed(iterator: Iterator[object]) -> tuple[object, ...]:
+    if type(iterator) is groupby:
+        raise Untraceable("an iterator gives iterators")
+    if len(items := _Listed(islice(iterator, MOST_ITEMS))) == MOST_ITEMS:
         raise Untraceable("an iterator may never end")
+    if any(map(_is_lazy, set(map(type, items)))):
+        raise Untraceable("an iterator gives iterators")
     return items
 
 
@@ -167,12 +173,10 @@ def _holds_set(value: object) -> bool:
     return any(map(_holds_set, parts))  # type: ignore[call-overload]
 
 
-def _has_changed(used: object, fresh: object) -> bool:
-    if used is fresh:
-        return False
-    if type(used) in (list, tuple) and len(used) == len(fresh):  # type: ignore[arg-type]
-        return any(map(_has_changed, used, fresh))  # type: ignore[call-overload]
-    return type(used) in CONTAINERS and used != fresh
+def _has_changed(used: Value, fresh: Value) -> bool:
+    if type(used) is tuple:
+        return any(map(_has_changed, used, fresh))
+    return type(used) in CONTAINERS and used is not fresh and used != fresh
 
 
 def leave_to_python(
@@ -200,20 +204,23 @@ def leave_to_python(
     else:
         result = _look_up(run, call, kind)
     if boxes and not _is_unchanging(run, result):
-        is_new = type(result) is Box and call.is_quick  # so it can hold only the inner ones
-        for box in boxes:
-            box.copied |= not (is_new and any(box is each for each in arguments))
+        if not all(any(box is each for each in arguments) for box in boxes):
+            raise run.untraceable("a list, dict or set is passed on inside something else")
+        for box in boxes if not (type(result) is Box and call.is_quick) else ():
+            box.copied = True
+    if function is defaultdict and getattr(getattr(result, "factory", None), "__closure__", None):
+        raise run.untraceable("a defaultdict's function uses a variable")
     return result
 
 
 def _called_now(
     run: Paths, function: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
-    if any(_is_lazy(type(each)) and isinstance(each, Iterator) for each in arguments):
+    if any(_is_lazy(type(each)) for each in arguments):
         raise run.untraceable("the rules use an iterator that outlives the step")
     try:
         result = function(*arguments, **keywords)
-        result = listed(result) if _is_lazy(type(result)) else result
+        result = listed(result) if _is_lazy(result.__class__) else result
     except (Untraceable, Restart):
         raise
     except Exception as error:
@@ -224,7 +231,7 @@ def _called_now(
 
 @functools.lru_cache(maxsize=256)
 def _is_lazy(kind: type) -> bool:
-    return issubclass(kind, Iterator | MappingView)
+    return issubclass(kind, Iterator)
 
 
 def _is_unchanging(run: Paths, value: Value) -> bool:
@@ -236,7 +243,9 @@ def _is_unchanging(run: Paths, value: Value) -> bool:
         hash(tuple(values))
     except TypeError:
         return False
-    return not any(type(each) in TRACED or callable(each) for each in values)
+    return not any(
+        type(each) in TRACED or isinstance(each, Callable | MappingView) for each in values
+    )  # type: ignore[arg-type]
 
 
 def adopted(run: Paths, call: Callable[[], Value]) -> Value:

@@ -45,7 +45,7 @@ class Template:
         self.leaves: list[Symbol] = []
         self.boxes: list[Box] = []  # that the values hold or are
         self._guard: Node = TRUE  # of the item that is being described
-        self._words: list[Hashable | list[object]] = []  # a plain value stands in a list
+        self._words: list[Value] = []  # a plain value stands in a list
         self._functions: dict[Closure, list[FunctionType]] = {}
 
     def signature(self) -> Hashable:
@@ -117,7 +117,7 @@ class Template:
         self.boxes.append(box)
         content = self._run.read(box, "content")
         if type(content) is Entries:
-            kind = functools.partial(defaultdict, box.factory) if box.factory else box.kind
+            kind: Value = functools.partial(defaultdict, box.factory) if box.factory else box.kind
             pairs = [(guard, Items(tuple, (k, v))) for guard, k, v in content.entries]
             entries = self._guarded(pairs, (box.kind.__name__, box.factory))
             return lambda key: kind(dict(entries(key)))
