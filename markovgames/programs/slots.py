@@ -54,7 +54,7 @@ class Either:
 
 
 Schema: TypeAlias = Leaf | Parts | Either
-INT, BOOL, SET, OBJECT = Leaf(int), Leaf(bool), Leaf(frozenset), Leaf(object)
+INT, SET, OBJECT = Leaf(int), Leaf(frozenset), Leaf(object)
 
 
 def form_of(value: Any) -> Hashable:

@@ -27,8 +27,6 @@ from markovgames.rules.trace.values import (
     is_object,
 )
 
-CERTAIN = Fraction(1)
-
 
 @quick
 def _is_outcome(value: object) -> bool:
