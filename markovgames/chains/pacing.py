@@ -6,6 +6,7 @@ serve other states. When it has used its allowance it is paused, plain Python fi
 and whichever of the two finishes first gives the game. All work is counted, and never timed.
 """
 
+import contextlib
 import math
 import random
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from markovgames.progress import Progress
 from markovgames.rules.game import Game
 from markovgames.rules.identity import compares_identity
 from markovgames.rules.states import After, State
-from markovgames.rules.trace.signals import Restart, Untraceable
+from markovgames.rules.trace.signals import OutOfWork, Restart, Untraceable
 from markovgames.rules.trace.tracer import Stop, Tracer
 from markovgames.spaces.exploring import TracedExplorer, why_slow
 from markovgames.spaces.space import Space
@@ -25,6 +26,7 @@ SAMPLES = 400  # states that the tracer is shown at a time
 SHARE = 0.08  # of plain Python's work, which tracing may take with nothing to show for it
 PROFIT = 0.6  # of the work that tracing is seen to save, which it may take
 MOST_GROWTH = 4  # while most states found have not been read, so many times as many are expected
+LEAST = 30_000  # work that tracing may always take
 WORK_PER_ENTRY = 8  # of a table
 
 
@@ -87,8 +89,15 @@ class _Race:
     def run(self, progress: Progress) -> Space:
         plain = self._plain
         while not plain.finished:
-            if self._serves_a_sample() and (space := self._traced.run(progress, self._may_go_on)):
-                return space
+            # One block may take a share of plain Python's work, however much it promises.
+            self._tracer.most_for_a_block = (
+                LEAST + 2 * SHARE * self._expected * self._work_per_state
+            )
+            with contextlib.suppress(OutOfWork):
+                if self._serves_a_sample() and (
+                    space := self._traced.run(progress, self._may_go_on)
+                ):
+                    return space
             self._double_the_sample(progress)
         raise why_slow(self._tracer)
 
@@ -122,11 +131,15 @@ class _Race:
         plain = self._plain
         return (3 * plain.done + 1.5 * plain.moves) / plain.own_done if plain.own_done else math.inf
 
+    @property
+    def _expected(self) -> float:
+        """How many states the game is thought to have at least."""
+        plain = self._plain
+        growth = (len(plain.states) - plain.own_done) / max(1, plain.own_done)
+        return max(len(plain.states) * min(MOST_GROWTH, max(1, growth)), self._traced.found)
+
     def _may_go_on(self, hoped: float = 0) -> bool:
         """`hoped` is the share of the states that the next block would serve."""
-        plain, traced = self._plain, self._traced
-        growth = (len(plain.states) - plain.own_done) / max(1, plain.own_done)
-        expected = len(plain.states) * min(MOST_GROWTH, max(1, growth))
-        saved = traced.done + min(1, self._served + hoped) * expected
-        allowance = SHARE * max(expected, traced.found) + PROFIT * saved
-        return self._tracer.work <= allowance * self._work_per_state + 20_000
+        saved = self._traced.done + min(1, self._served + hoped) * self._expected
+        allowance = SHARE * self._expected + PROFIT * min(saved, self._expected)
+        return self._tracer.work <= LEAST + allowance * self._work_per_state

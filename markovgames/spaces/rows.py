@@ -228,12 +228,15 @@ def _amounts(edge: Edge) -> dict[str, Amount]:
 
 
 def _may_be_float(space: Space, exact: Node) -> bool:
-    """Whether an amount's object may be None. That of a table's entry is not."""
+    """Whether an amount's object may be None. A constant's is not, nor is a table's entry."""
     nodes = space.program.nodes
-    op, operands, _ = nodes[exact]
-    if op is not Op.SELECT or nodes[operands[2]].op is Op.LOOKUP:
-        return not exact
-    return any(_may_be_float(space, each) for each in operands[1:])
+    op, operands, number = nodes[exact]
+    if op is Op.CONSTANT:
+        return number == 0
+    if op is not Op.SELECT:
+        return True
+    is_entry = nodes[operands[2]].op is Op.LOOKUP and operands[2] in nodes[operands[0]].operands
+    return not is_entry and any(_may_be_float(space, each) for each in operands[1:])
 
 
 class _Lane(NamedTuple):

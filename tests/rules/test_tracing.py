@@ -46,6 +46,7 @@ def eager(monkeypatch):
     monkeypatch.setattr(plain, "BATCH_MOVES", 16)
     monkeypatch.setattr(from_rules, "is_large", lambda plain: len(plain.states) > 20)
     monkeypatch.setattr(pacing._Race, "_may_go_on", lambda self, hoped=0: True)
+    monkeypatch.setattr(pacing, "LEAST", math.inf)
 
 
 @pytest.mark.parametrize("name", sorted(registered()))
@@ -282,6 +283,9 @@ def nested(x):
         lambda x: mg.d(4).map(lambda roll: mg.Move(x + roll, gold=x * roll) if roll > 2 else x + 1),
         lambda x: (mg.d(3) * (x % 2)).map(lambda roll: mg.Choice(0, {roll: mg.Move(x + 1)})),
         lambda x: mg.Choice(x % 3, {x: {x + 1: 1}, 77: mg.Choice(0, {"on": mg.Move(x + 2)})}),
+        lambda x: mg.Move(x + 1, gold=0.5 if x % 2 else 0, fame=0.5 if x % 3 else x),
+        lambda x: [(x + 1, 0.5 if x % 2 else 1), (x + 2, 0.5 if x % 2 else 0)],
+        lambda x: x + mg.d(6 if x < 70 else 4),
         accumulated,
         yielded,
         nested,

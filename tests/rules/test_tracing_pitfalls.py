@@ -1,8 +1,10 @@
 """Rules that differ from their first trace only in a late state."""
 
+import copy
 import dataclasses
 import enum
 import functools
+import heapq
 import itertools
 import sys
 from collections import Counter, defaultdict
@@ -152,7 +154,55 @@ def matches_a_property(x):
     return 0
 
 
-@pytest.mark.parametrize("step", [overflows, sent, described, matches_a_property])
+def heaped(x):
+    heap = [x % 7, 3, 1]
+    heapq.heapify(heap)
+    return tuple(heap)
+
+
+def aliased(x):
+    row = [0]
+    grid = [row, [1]]
+    del grid[1]
+    grid[0].append(x)
+    return tuple(row)
+
+
+def copied(x):
+    grid = copy.deepcopy([[x % 2], [1]])
+    grid[0].append(5)
+    return tuple(grid[0])
+
+
+def without_repeats(x):
+    kept = []
+    kept.extend(each for each in (x % 3, x % 2, 1) if each not in kept)
+    return tuple(kept)
+
+
+def streaks(x):
+    return tuple(len(list(run)) for _, run in itertools.groupby((x % 2, x % 3, 1)))
+
+
+def viewed(x):
+    return bool(dict.fromkeys(range(x % 2), 1).values()), BY_TRUTH.keys() == {0, 1, x % 3}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        overflows,
+        sent,
+        described,
+        matches_a_property,
+        heaped,
+        aliased,
+        copied,
+        without_repeats,
+        streaks,
+        viewed,
+    ],
+)
 def test_what_is_left_to_python(step):
     assert_traced_as_plain_or_not_at_all(counting(step))
 

@@ -85,6 +85,8 @@ def map_die(run: Paths, die: Value, function: Value) -> Value:
 
 def _mapped(run: Paths, die: Value, function: Callable[[Value], Value]) -> Die | Roll:
     may_repeat = type(die) is Roll and not die.distinct
+    if may_repeat and len({number_kind(face.outcome) for face in die.faces} - {None}) > 1:
+        return _mapped(run, _with_distinct_faces(run, die), function)  # as 1 and True are one face
     faces: list[Face] = []
     for face in faces_of(die):
         if face.rolls:

@@ -262,11 +262,13 @@ def closure(run: Paths, frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Val
 def _call(run: Paths, frame: Frame, node: ast.Call) -> Value:
     function = evaluate(run, frame, node.func)
     arguments = [item for guard, item in _listed(run, frame, node.args) if run.pin_guard(guard)]
-    keywords = {}
+    keywords: dict[str, Value] = {}
     for keyword in node.keywords:
         value = evaluate(run, frame, keyword.value)
         entries = entries_in(run, value) if keyword.arg is None else [(TRUE, keyword.arg, value)]
-        keywords.update({pinned(run, name): each for g, name, each in entries if run.pin_guard(g)})
+        given = {pinned(run, name): each for guard, name, each in entries if run.pin_guard(guard)}
+        run.raise_if(int(not given.keys().isdisjoint(keywords)), TypeError())
+        keywords |= given
     if function is super and not arguments:
         first = frame.definition.code.co_varnames[0]
         arguments = [run.look_up(frame, "__class__"), pinned(run, run.look_up(frame, first))]

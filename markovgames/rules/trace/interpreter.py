@@ -23,6 +23,7 @@ from markovgames.rules.trace.signals import Raised, Site, Split, Untraceable
 from markovgames.rules.trace.source import Definition, definition_of
 from markovgames.rules.trace.statements import Body
 from markovgames.rules.trace.tabulating import (
+    CHANGING,
     Method,
     leave_to_python,
     new_box,
@@ -94,7 +95,7 @@ class Interpreter(Paths):
         if kind is Closure:
             return self._call_closure(function, arguments, keywords, is_plain)
         if kind is Method:
-            if is_plain and function.name not in library.CHANGING:
+            if is_plain and function.name not in CHANGING and function.name[:2] != "__":
                 return leave_to_python(self, function, arguments, keywords)
             return library.call_method(self, function.name, arguments[0], arguments[1:], keywords)
         if any(function is each for each in _REFUSED):

@@ -28,7 +28,14 @@ from markovgames.rules.trace.merging import (
 from markovgames.rules.trace.operators import any_of, as_sequence, equal, operate, sequence, truth
 from markovgames.rules.trace.paths import Paths
 from markovgames.rules.trace.signals import Raised
-from markovgames.rules.trace.tabulating import Method, iterator, leave_to_python, new_box
+from markovgames.rules.trace.tabulating import (
+    CHANGING,
+    GATHERING,
+    Method,
+    iterator,
+    leave_to_python,
+    new_box,
+)
 from markovgames.rules.trace.values import (
     TRACED,
     UNSET,
@@ -51,31 +58,6 @@ from markovgames.rules.trace.values import (
 Model = Callable[..., Value]
 MODELS: dict[object, Model] = {}
 MOST_SORTED = 24
-CHANGING = frozenset(
-    [
-        "append",
-        "extend",
-        "insert",
-        "remove",
-        "pop",
-        "clear",
-        "sort",
-        "reverse",
-        "add",
-        "discard",
-        "update",
-        "setdefault",
-        "popitem",
-        "difference_update",
-        "intersection_update",
-        "symmetric_difference_update",
-        "subtract",
-        "appendleft",
-        "extendleft",
-        "popleft",
-        "rotate",
-    ]
-)
 
 
 def models(*functions: object) -> Callable[[Model], Model]:
@@ -528,7 +510,11 @@ def call_method(
     keywords: Mapping[str, Value],
 ) -> Value:
     """A method of one of Python's own types."""
-    if name in CHANGING:
+    if name.startswith(("__i", "__set", "__del")):  # such as __iadd__, which change it
+        raise run.untraceable(f"a call of {name} is not traced")
+    if name == "__contains__" and len(arguments) == 1:
+        return run.graph.value(containers.contains(run, receiver, arguments[0]), bool)
+    if name in GATHERING:
         arguments = [containers.apart_from(run, receiver, each) for each in arguments]
     content = content_of(run, receiver)
     result: Value = NotImplemented

@@ -12,7 +12,13 @@ from markovgames.rules.trace.arithmetic import COMPARISONS, Operator, is_zero, o
 from markovgames.rules.trace.merging import choose, in_each_case, number_kind
 from markovgames.rules.trace.paths import Paths
 from markovgames.rules.trace.signals import Raised
-from markovgames.rules.trace.tabulating import leave_to_python, new_box, quick, sample_values
+from markovgames.rules.trace.tabulating import (
+    leave_to_python,
+    new_box,
+    pinned,
+    quick,
+    sample_values,
+)
 from markovgames.rules.trace.values import (
     TRACED,
     Box,
@@ -125,7 +131,13 @@ def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
     return leave_to_python(run, function, (a, b)) if result is NotImplemented else result
 
 
+def _is_a_die(run: Paths, value: Value) -> bool:
+    return is_object(value) and Die in map(type, sample_values(run, value))
+
+
 def _without_a_table(run: Paths, function: Operator, a: Value, b: Value) -> Value:
+    if _is_a_die(run, a) or _is_a_die(run, b):
+        return operate(run, function, *(pinned(run, x) if _is_a_die(run, x) else x for x in (a, b)))
     if sets.held_bits(run, a) is not None or sets.held_bits(run, b) is not None:
         return sets.operate(run, function, a, b)
     if is_object(a) != is_object(b) and _has_numbers(b if is_object(a) else a):

@@ -9,6 +9,7 @@ if that goes wrong it is left out, and the block is marked as `failed` for the s
 """
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import CellType
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -21,7 +22,7 @@ from markovgames.programs.tables import FAILED
 from markovgames.progress import Progress
 from markovgames.rules.trace.effects import Effects
 from markovgames.rules.trace.graph import Graph
-from markovgames.rules.trace.signals import Raised, Site, Split, Untraceable
+from markovgames.rules.trace.signals import OutOfWork, Raised, Site, Split, Untraceable
 from markovgames.rules.trace.values import (
     UNSET,
     Box,
@@ -36,7 +37,7 @@ from markovgames.rules.trace.values import (
 
 T = TypeVar("T")
 Changes: TypeAlias = dict[tuple[Holder, str], Value]
-MOST_WORK = 20_000_000  # for one block. A unit is about a microsecond
+MOST_WORK = 10_000_000  # for one block. A unit is about two microseconds
 
 
 class Lookup(NamedTuple):
@@ -75,7 +76,8 @@ class Paths:
         self.failed_anywhere: set[Node] = set()  # guards that count whatever branch is taken
         self.assumed: Node = TRUE  # what `pin` has taken for granted
         self.site: Site | None = None
-        self.work, self.most_work = 0, MOST_WORK
+        self.work, self.most_work = 0, MOST_WORK  # the limit is lower within a helper
+        self.allowed = math.inf  # by the caller, who may allow more another time
         self.is_one_of_many = False  # whether the game has so many blocks that each should be small
         self.width, self.calls_with_the_state = graph.width, 0
         self._progress, self._shown = progress, 0
@@ -93,6 +95,8 @@ class Paths:
         if self.work > self._shown + 20_000:
             self._shown = self.work
             self._progress.update(0)
+        if self.work > self.allowed:
+            raise OutOfWork
         if self.work > self.most_work:
             raise self.untraceable("the rules take too many steps")
 

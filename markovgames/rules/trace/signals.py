@@ -39,3 +39,7 @@ class Restart(Exception):
 
 class SubgameVaries(Exception):
     """A subgame's states, or its cycles, depend on the outer state. So it must be pinned."""
+
+
+class OutOfWork(Exception):
+    """Tracing one block has taken all the work that it was allowed."""

@@ -45,6 +45,15 @@ F = TypeVar("F", bound=Callable[..., object])
 MOST_ITEMS = 100_000  # of an iterator
 MOST_LEAVES = 512
 MOST_CALLS_WITH_THE_STATE = 4  # tables in one block that have an entry for each state
+# The methods that change a list, dict, set or deque: those that loop over an argument, and all.
+GATHERING = frozenset(
+    {"extend", "extendleft", "update", "subtract"}
+    | {"difference_update", "intersection_update", "symmetric_difference_update"}
+)
+CHANGING = GATHERING.union(
+    ("append", "appendleft", "insert", "remove", "pop", "popleft", "popitem", "clear", "sort"),
+    ("reverse", "rotate", "add", "discard", "setdefault"),
+)
 NO_KEYWORDS: Mapping[str, Value] = {}
 
 
@@ -102,7 +111,8 @@ class _Call:
     ) -> None:
         self.is_quick = self._blind = False
         if type(function) is Method:
-            self.is_quick = _is_built_in(run, arguments[0])
+            is_safe = function.changes or function.name not in CHANGING
+            self.is_quick = is_safe and _is_built_in(run, arguments[0])
             self._blind = function.name in _SET_METHODS
         elif type(function).__hash__ is not None and "key" not in keywords:
             blind = function in _BLIND_TO_ORDER or function is run.graph.first_equal
@@ -124,9 +134,7 @@ class _Call:
             result = function(*given[:count], **named)
             if _is_lazy(result.__class__):
                 result = listed(result)
-            elif (may_change(result) or type(result) is defaultdict) and result is not function(
-                *given[:count], **named
-            ):
+            elif _has_own_state(result) and result is not function(*given[:count], **named):
                 raise Untraceable("an object that can change is made from the state")
         except (Untraceable, Restart):
             raise
@@ -144,6 +152,11 @@ class _Call:
                 leaf.kind is object and _holds_set(self._objects.values[number])
             ):
                 raise Restart(ordered_sets=True)
+
+
+def _has_own_state(value: object) -> bool:
+    """Reading a defaultdict changes it, too."""
+    return may_change(value) or type(value) is defaultdict
 
 
 def listed(iterator: Iterator[object]) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """Making a `Program`: sorting sample states into kinds, and tracing a block for each kind."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from markovgames.rules.trace.graph import Graph
 from markovgames.rules.trace.interpreter import Functions, Interpreter
 from markovgames.rules.trace.operators import truth
 from markovgames.rules.trace.signals import (
+    OutOfWork,
     Raised,
     Restart,
     Site,
@@ -73,7 +75,7 @@ class Tracer:
         self.schema = schema_for(examples, self.graph.objects)
         self.keeps_order = True  # whether moves must be listed in plain Python's very order
         self.functions = functions or Functions(game, stop, examples[0], examples[-1])
-        self.work = 0
+        self.work, self.most_for_a_block = 0, math.inf
         self.splits: Counter[Site | None] = Counter()
         self._effects = Effects(game, stop, examples[0])
         self._blocks: list[Block] = []
@@ -134,7 +136,11 @@ class Tracer:
         return max(self._waiting.values(), default=0)
 
     def trace_next(self) -> int:
-        """Do some of that work, for the most common kind. Returns how many states it has served."""
+        """Do some of that work, for the most common kind. Returns how many states it has served.
+
+        Raises:
+            OutOfWork: If that takes more than `most_for_a_block`. It can be tried again.
+        """
         number = max(self._waiting, key=self._waiting.__getitem__)
         kind, count = self._kinds[number], self._waiting.pop(number)
         states, kind.waiting = self._unserved(kind, np.hstack(kind.waiting)), []
@@ -143,6 +149,9 @@ class Tracer:
             samples = np.hstack([kind.samples, states[:, :: -(-states.shape[1] // most)]])
             try:
                 self._blocks.append(self._block_for(samples))
+            except OutOfWork:
+                self.show(states)
+                raise
             except Split as parting:
                 self._split(number, parting, states)
                 return 0
@@ -209,6 +218,7 @@ class Tracer:
             Interpreter(self.graph, self._effects, self.functions, progress),
             len(self.graph.nodes),
         )
+        run.allowed = self.most_for_a_block / 2
         run.is_one_of_many = len(self._kinds) > MANY_KINDS
         try:
             with progress:
@@ -223,7 +233,7 @@ class Tracer:
         except RecursionError:
             raise run.untraceable("the rules nest too deeply") from None
         finally:
-            self.work += 200 + run.work + 3 * (len(self.graph.nodes) - nodes)
+            self.work += 400 + 2 * run.work + 4 * (len(self.graph.nodes) - nodes)
         if self.graph.lanes(block.failed):
             raise run.untraceable("a number is too large, or the rules are erratic")
         return block
