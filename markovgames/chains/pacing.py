@@ -23,7 +23,7 @@ from markovgames.spaces.exploring import TracedExplorer, why_slow
 from markovgames.spaces.space import Space
 
 SAMPLES = 400  # states that the tracer is shown at a time
-SHARE = 0.08  # of plain Python's work, which tracing may take with nothing to show for it
+SHARE = 0.1  # of plain Python's work, which tracing may take with nothing to show for it
 PROFIT = 0.6  # of the work that tracing is seen to save, which it may take
 MOST_GROWTH = 4  # while most states found have not been read, so many times as many are expected
 LEAST = 30_000  # work that tracing may always take

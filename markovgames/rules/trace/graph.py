@@ -195,5 +195,9 @@ class Graph:
         if op is not Op.LOOKUP:
             with np.errstate(all="ignore"):
                 return ON_ARRAYS[op](*columns)
-        entry, (needed, *key) = self.tables.tables[detail].at, map(np.ndarray.tolist, columns)
-        return np.array([each and entry(at) for each, at in zip(needed, zip(*key))], np.int64)
+        entry, (needed, *key) = self.tables.tables[detail].at, columns
+        results, lanes = np.zeros(len(needed), np.int64), np.flatnonzero(needed)
+        keys = list(zip(*(column[lanes].tolist() for column in key)))
+        known = {each: entry(each) for each in dict.fromkeys(keys)}
+        results[lanes] = list(map(known.__getitem__, keys))
+        return results

@@ -37,6 +37,7 @@ from markovgames.rules.trace.values import Value
 
 Stop = Callable[[State], object] | None
 MOST_SAMPLES = 64  # that a block is first traced with
+MOST_CHECKED = 512  # against a block at one time
 MOST_MORE = 16  # that are added each time that it proves too narrow
 MANY_KINDS = 40
 MOST_BLOCKS = 30_000
@@ -143,10 +144,11 @@ class Tracer:
         """
         number = max(self._waiting, key=self._waiting.__getitem__)
         kind, count = self._kinds[number], self._waiting.pop(number)
-        states, kind.waiting = self._unserved(kind, np.hstack(kind.waiting)), []
+        states, kind.waiting = np.hstack(kind.waiting), []
+        states = self._unserved(kind, _spread(states, MOST_CHECKED))  # the others will come again
         if states.shape[1]:
             most = MOST_SAMPLES if kind.block < 0 else MOST_MORE
-            samples = np.hstack([kind.samples, states[:, :: -(-states.shape[1] // most)]])
+            samples = np.hstack([kind.samples, _spread(states, most)])
             try:
                 self._blocks.append(self._block_for(samples))
             except OutOfWork:
@@ -248,6 +250,10 @@ class Tracer:
         step = run.step_of(game, state)
         builder = BlockBuilder(run, self.schema, self.seats, self._plain_subgames, self.keeps_order)
         return builder.block(step)
+
+
+def _spread(states: Indices, most: int) -> Indices:
+    return states[:, :: -(-states.shape[1] // most)]
 
 
 def _ending(run: Interpreter, paid: Value) -> Block:
