@@ -24,7 +24,8 @@ class Range(NamedTuple):
         much better than the policy any other could do."""
         with np.errstate(invalid="ignore"):
             error = np.where(lower == upper, 0.0, (upper - lower) * (1 + 4 * UNIT))
-        return np.clip((lower + upper) / 2, self.lowest, self.highest), error
+        middle = np.where((lower < 0) & (upper > 0), 0.0, (lower + upper) / 2)
+        return np.clip(middle, self.lowest, self.highest), error
 
     def estimate(self, lower: float, upper: float) -> Estimate:
         value, error = map(float, self.middle(np.array(lower), np.array(upper)))

@@ -25,7 +25,7 @@ from markovgames.solvers.circuits.lowering import Aim, Step
 from markovgames.solvers.circuits.tiles import Machine
 from markovgames.solvers.circuits.turns import Turns
 
-MOVES_PER_GAME = 2000  # for which the slack of a first attempt leaves room within rtol
+MOVES_PER_GAME = 1000  # for which the slack of a first attempt leaves room within rtol
 LEAST_SLACK, MOST_SLACK = 32 * UNIT, 1e-9
 FEW_DIGITS = 1e-3  # an answer with a larger error is refused
 # What Python spends on a layer, in the time that the stored route takes for a move.

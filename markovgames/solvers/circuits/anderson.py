@@ -17,6 +17,7 @@ from markovgames.solvers.circuits.running import Sweep, holds
 from markovgames.solvers.play.local import MEMORY, solve_normal_equations
 
 EQUATIONS = MEMORY * (MEMORY + 1)  # entries, with the right-hand side as a last column
+SAMPLED_FROM = 20_000  # states, from which every eighth shows well enough how to mix
 BYTES_PER_STATE = 28 + 8 * MEMORY
 
 
@@ -29,6 +30,7 @@ class History(NamedTuple):
     change: Reals  # over the last step
     steps: Reals  # MEMORY differences between successive results, then as many between changes
     depth: Indices  # how many of those are used: no more than there are states
+    skipped: Indices  # a state is left out of the equations if its place has one of these bits
     is_active: Mask
     is_open: Mask  # whether some state's result does not show that its start holds
     normal: Reals  # the normal equations
@@ -43,6 +45,7 @@ class History(NamedTuple):
             change=np.zeros(states, np.float32),
             steps=np.zeros(2 * MEMORY * states, np.float32),
             depth=np.minimum(sizes, MEMORY).astype(np.int64),
+            skipped=np.where(sizes >= SAMPLED_FROM, 7, 0),
             is_active=np.ones(count, bool),
             is_open=np.ones(count, bool),
             normal=np.zeros(EQUATIONS * count),
@@ -78,6 +81,8 @@ def measure(history: History, result: Reals, sweep: Sweep, step: int) -> tuple[f
             steps[oldest] = _tamed(after - history.result[i])
             steps[MEMORY + oldest] = change - history.change[i]
         history.result[i], history.change[i] = after, change
+        if i & history.skipped[component]:
+            continue
         normal = history.normal[EQUATIONS * component : EQUATIONS * (component + 1)]
         for j in range(MEMORY):
             own = steps[MEMORY + j] * weight
