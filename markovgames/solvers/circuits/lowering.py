@@ -184,7 +184,7 @@ class Step:
             outcome = self._guarded(edge.guard, self._outcome(edge), self.gates.zero)
             by_chance.setdefault(edge.chance.value, []).append((outcome, 1.0))
         gate = self.gates.sum([term for each in by_chance.items() for term in self._times(*each)])
-        is_exact = all(edge.chance.exact >= 0 for edge in edges)
+        is_exact = all(edge.chance.exact != FALSE for edge in edges)
         if is_exact and self._program.constant_float(row.total) == 1:
             return gate
         margin = MARGIN + 2 * len(edges) * UNIT  # the total was added up in floats

@@ -132,3 +132,28 @@ def test_a_game_without_subgames_keeps_its_positions(in_layers):
     assert isinstance(mg.expected_time(play.chain, exact=True).value, Fraction)
     copy, policy = pickle.loads(pickle.dumps((play, play.policy)))
     assert dict(copy.policy) == dict(policy) == dict(play.policy) and copy.value == play.value
+
+
+class Slope(mg.Game):
+    """Its chances are floats that depend on the state, and add up to 1 only roughly."""
+
+    start = 0
+
+    def is_over(self, state):
+        return state >= 12
+
+    def step(self, state):
+        share = 1 / (state + 3)
+        return [
+            mg.Move(0, 0.1 * share),
+            mg.Move(state + 1, 0.9 * share),
+            mg.Move(state + 2, 1 - share),
+        ]
+
+
+def test_chances_in_floats(in_layers):
+    stored = mg.expected_time(Slope())
+    with in_layers():
+        result = mg.expected_time(Slope())
+    assert isinstance(result._answers, LayeredAnswers)
+    assert_is(result, stored.value, digits=stored.error_bound)
