@@ -1,8 +1,7 @@
 """`Numbers`: a column of numbers, as floats and with the exact values behind them."""
 
+import contextlib
 import math
-import struct
-from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -41,10 +40,14 @@ class Numbers:
     table: Sequence[Number] = ()
 
     @classmethod
-    def read(cls, values: Sequence[object], where: Where) -> "Numbers":
-        reader = NumberReader()
-        reader.extend(values, where)
-        return reader.finish()
+    def read(cls, values: Sequence[Any], where: Where) -> "Numbers":
+        kinds, table = set(map(type, values)), _Table()
+        if kinds <= {float, np.float64} and math.isfinite(sum(values)):
+            return Numbers(np.fromiter(values, np.float64, len(values)))
+        with contextlib.suppress(ValueError):  # which is raised again below, with its place
+            if codes := table.exact_codes(values, kinds):
+                return table.column(codes)
+        return table.column(*table.mixed_codes(values, where))
 
     def __len__(self) -> int:
         return len(self.floats)
@@ -116,53 +119,22 @@ def _gather(values: Array, selection: Array) -> Array:
     return result
 
 
-class NumberReader(dict[object, int]):
-    """Builds `Numbers` batch by batch. As a dict it gives the code of each exact value.
-
-    A batch of one kind goes through `map` alone, with no Python bytecode for each number.
-    """
+class _Table(dict[object, int]):
+    """The exact values of a column that is being read. As a dict it gives the code of each."""
 
     def __init__(self) -> None:
-        self._length = 0
-        self._codes = array("i")  # up to the last exact number
-        self._floats = array("d")  # only those that were given as floats
-        self._table: list[Number] = []
-        self._table_floats: list[float] = []
+        self.numbers: list[Number] = []
 
     def __missing__(self, key: object) -> int:
         return self._add(key, Fraction(*key) if type(key) is tuple else read_number(key))
 
     def _add(self, key: object, value: Number) -> int:
-        code = self[key] = len(self._table)
-        self._table.append(value)
-        self._table_floats.append(to_float(value))
+        code = self[key] = len(self.numbers)
+        self.numbers.append(value)
         return code
 
-    def extend(self, values: Sequence[Any], where: Where) -> Sequence[float] | None:
-        """Add a batch. Unless all of it is positive, returns it as floats."""
-        kinds = set(map(type, values))
-        if kinds and kinds <= {float, np.float64} and math.isfinite(sum(values)):
-            self._floats.frombytes(struct.pack(f"{len(values)}d", *values))
-            self._length += len(values)
-            return None if min(values) > 0 else values
-        try:
-            codes = self._exact_codes(values, kinds)
-        except ValueError:
-            codes = None
-        if codes is None:
-            return self._extend_mixed(values, where)
-        self._append(codes)
-        nearest = self._table_floats.__getitem__
-        positive = all(nearest(code) > 0 for code in set(codes))
-        return None if positive else list(map(nearest, codes))
-
-    def extend_ratios(self, tops: Indices, bottoms: Indices) -> None:
-        """Add a batch of fractions, whose denominators are positive."""
-        common = np.gcd(tops, bottoms)
-        ratios = zip((tops // common).tolist(), (bottoms // common).tolist())
-        self._append(list(map(self.__getitem__, ratios)))
-
-    def _exact_codes(self, values: Sequence[Any], kinds: set[type]) -> list[int] | None:
+    def exact_codes(self, values: Sequence[Any], kinds: set[type]) -> list[int] | None:
+        """The codes of plain exact values, found by `map` with no bytecode for each number."""
         if kinds <= {int, str}:
             return list(map(self.__getitem__, values))
         if not kinds <= {int, Fraction}:
@@ -174,7 +146,8 @@ class NumberReader(dict[object, int]):
         codes = {i: self[v.as_integer_ratio()] for i, v in dict(zip(identities, values)).items()}
         return list(map(codes.__getitem__, identities))
 
-    def _extend_mixed(self, values: Sequence[Any], where: Where) -> list[float]:
+    def mixed_codes(self, values: Sequence[Any], where: Where) -> tuple[list[int], list[float]]:
+        """The codes of any values, and those of the values that are floats."""
         floats, codes = [], []
         for i, value in enumerate(values):
             try:
@@ -182,7 +155,7 @@ class NumberReader(dict[object, int]):
                     code = self[value]
                 elif type(value := read_number(value)) is float:
                     code = -1
-                    self._floats.append(value)
+                    floats.append(value)
                 elif type(value) is Fraction:
                     code = self[value.as_integer_ratio()]
                 else:  # a formula or a `Rounded`, which must not share a code with an equal int
@@ -191,28 +164,14 @@ class NumberReader(dict[object, int]):
             except ValueError as reason:
                 raise MarkovGamesError(f"{where(i)}, {show(value)}, {reason}") from None
             codes.append(code)
-            floats.append(value if code < 0 else self._table_floats[code])
-        self._append(codes)
-        return floats
+        return codes, floats
 
-    def _append(self, codes: list[int]) -> None:
-        if missing := self._length - len(self._codes):
-            self._codes.extend(array("i", [-1]) * missing)
-        self._codes.frombytes(struct.pack(f"{len(codes)}i", *codes))
-        self._length += len(codes)
-
-    def pad(self, length: int, value: int) -> None:
-        """Repeat a default value until the column is this long."""
-        if length > self._length:
-            self._append([self[value]] * (length - self._length))
-
-    def finish(self) -> Numbers:
-        given = np.frombuffer(self._floats, dtype=np.float64)
-        if not self._table:
-            return Numbers(given)
-        self._append([])
-        codes = np.frombuffer(self._codes, dtype=np.int32)
-        floats = np.array(self._table_floats)[codes]
-        if len(given):
+    def column(self, listed: list[int], given: Sequence[float] = ()) -> Numbers:
+        """The column with these codes, whose -1s stand for the floats that were `given`."""
+        if not self.numbers:
+            return Numbers(np.array(given, np.float64))
+        codes = np.fromiter(listed, np.int32, len(listed))
+        floats = np.array(list(map(to_float, self.numbers)))[codes]
+        if given:
             floats[codes < 0] = given
-        return Numbers(floats, codes, self._table)
+        return Numbers(floats, codes, self.numbers)
