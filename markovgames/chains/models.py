@@ -29,7 +29,6 @@ from markovgames.rules.measures import measures_of
 from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State, is_hashable
 from markovgames.spaces import guards
-from markovgames.spaces.exploration import Exploration
 from markovgames.spaces.space import BYTES_PER_UNSTORED_STATE, Space
 
 if TYPE_CHECKING:
@@ -82,11 +81,6 @@ def explore(game: Model, start: State = None, *, trace: bool = True) -> Chain:
     with blaming(f"{type(game).__name__}.default_objective failed"):
         objective = dict(game.default_objective())
     return replace(chain, objective=objective, explored=has_rules(game))
-
-
-def how_explored(game: Game, chain: Chain) -> Exploration | None:
-    """How `chain` was explored from the game's rules, or None if the game is a graph."""
-    return chain.exploration
 
 
 def starts_in(start: State) -> list[State]:

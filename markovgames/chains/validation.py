@@ -12,10 +12,8 @@ from markovgames.chains.choices import MAX_SEAT
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.exact_columns import common_denominator
-from markovgames.numbers.floats import ROW_TOLERANCE, SAFE_MAX, UNIT
+from markovgames.numbers.floats import ROUND_OFF, ROW_TOLERANCE, SAFE_MAX
 from markovgames.numbers.reading import Rounded, in_decimals, spell, without_floats
-
-ROUND_OFF = 128 * UNIT  # a probability no further below 0, such as 1 - .8 - .2, is read as 0
 
 
 class RowSumError(MarkovGamesError):

@@ -17,3 +17,5 @@ ACCURATE_CHANCE = 1e-200
 HEADROOM = 2.0**500
 # Probabilities that were given as floats or decimals may sum to 1 only within this.
 ROW_TOLERANCE = 1e-9
+# A probability no further below 0 than this, such as the float 1 - .8 - .2, is read as 0.
+ROUND_OFF = 128 * UNIT

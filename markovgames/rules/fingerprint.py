@@ -20,6 +20,7 @@ from typing import Any
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import spell
 from markovgames.processes.shipping import CACHED_FUNCTION, is_library
+from markovgames.rules.reach import codes_in
 
 # Made by Python, by dataclasses or by pickling, and so no part of the rules.
 _INCIDENTAL = frozenset(
@@ -97,7 +98,7 @@ class _Digest:
             yield str(function.__module__)
             return
         yield self.of((function.__code__, function.__defaults__, function.__kwdefaults__))
-        codes = list(_with_inner(function.__code__))
+        codes = list(codes_in(function.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         yield from self._named(function.__globals__, names, set())
         for module in _imported(codes, function.__globals__):
@@ -146,13 +147,6 @@ class _Digest:
 
 def _is_filled(cell: types.CellType) -> bool:
     return cell != types.CellType()
-
-
-def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _with_inner(constant)
 
 
 def _imported(

@@ -11,7 +11,7 @@ import numpy as np
 from markovgames.arrays import Indices, csr
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Numbers
-from markovgames.numbers.floats import UNIT
+from markovgames.numbers.floats import ROUND_OFF
 from markovgames.numbers.reading import spell
 from markovgames.rules.blame import failure_in
 from markovgames.rules.game import Game
@@ -21,7 +21,6 @@ from markovgames.rules.states import After, State, is_hashable, unhashable_state
 from markovgames.rules.steps import CHANCE
 from markovgames.spaces import guards
 
-ROUND_OFF = 128 * UNIT  # a float no further below 0, such as 1 - .8 - .2, is read as 0
 LARGE_STEP = 4096  # states, from which even a step without subgames is watched
 _ENDING = Level(CHANCE, (None,), [[]], [])
 _NOWHERE = object()

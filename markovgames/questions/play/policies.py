@@ -14,7 +14,6 @@ from markovgames.chains.chain import Chain, Choices, State
 from markovgames.chains.choices import BOTH, CHANCE
 from markovgames.errors import MarkovGamesError, UnknownStateError, show, unknown
 from markovgames.numbers import Number
-from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.column import Numbers
 from markovgames.numbers.floats import ROW_TOLERANCE
 from markovgames.numbers.reading import spell
@@ -44,12 +43,7 @@ ASKED_AGAIN = 300  # times, to catch a function that draws an action
 
 
 def with_policy(
-    chain: Chain,
-    policy: Rules,
-    stop: Mask | None = None,
-    *,
-    lenient: bool = False,
-    arithmetic: Arithmetic = FLOATS,
+    chain: Chain, policy: Rules, stop: Mask | None = None, *, lenient: bool = False
 ) -> PlayedChain:
     """The chain with a user's policy fixed. States keep their numbers, and open choices stay.
 
@@ -57,7 +51,7 @@ def with_policy(
     piece of the game, so states and seats that it lacks are no error.
     """
     stop = chain.terminal if stop is None else stop | chain.terminal
-    return read_policy(chain, policy, stop, lenient=lenient).applied(chain, arithmetic)
+    return read_policy(chain, policy, stop, lenient=lenient).applied(chain)
 
 
 def read_policy(
