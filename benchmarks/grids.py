@@ -43,7 +43,8 @@ class Lake(mg.Game):
 
 @dataclass(frozen=True)
 class Ponds(mg.Game):
-    """Net a quarter of one pond's fish, or wait. Then one of the two ponds gains a fish."""
+    """Net a quarter of one pond's fish, or wait. Then a pond may gain a fish, the likelier the
+    fuller it is, or a flood halves both."""
 
     side: int
     start = (0, 0)
@@ -57,10 +58,14 @@ class Ponds(mg.Game):
     def step(self, ponds: tuple[int, int]) -> mg.Choice:
         def net(from_east: int, from_west: int) -> list[mg.Move]:
             east, west, most = ponds[0] - from_east, ponds[1] - from_west, self.side - 1
-            return [
-                mg.Move((min(east + 1, most), west), 0.6, fish=from_east + from_west),
-                mg.Move((east, min(west + 1, most)), 0.4, fish=from_east + from_west),
+            in_east, in_west = 0.2 + 0.3 * east / self.side, 0.2 + 0.2 * west / self.side
+            outcomes = [
+                ((min(east + 1, most), west), in_east),
+                ((east, min(west + 1, most)), in_west),
+                ((east // 2, west // 2), 0.01),
+                ((east, west), 0.99 - in_east - in_west),
             ]
+            return [mg.Move(to, chance, fish=from_east + from_west) for to, chance in outcomes]
 
         catches = {"wait": (0, 0), "east": (ponds[0] // 4, 0), "west": (0, ponds[1] // 4)}
         return mg.Choice(0, {action: net(*catch) for action, catch in catches.items()})
