@@ -1,5 +1,6 @@
 """Storing a traced game: the `Chain` that plain Python would give, from its `Space`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -58,6 +59,7 @@ class _Gathered:
     def __init__(self, writer: RowWriter) -> None:
         self._writer, self._space = writer, writer.space
         self._arrays: dict[object, Array] = {}
+        self._lengths: Counter[object] = Counter()  # how much of each is in use
         self._positions = self._edges = 0
         self._used: list[set[int]] = [set() for _ in writer.exact_columns]
 
@@ -82,13 +84,21 @@ class _Gathered:
         if self._writer.has_afters:
             parts |= {"owners": written.owners, "places": written.places, "names": written.names}
         for name, part in parts.items():
-            array = self._arrays.setdefault(name, np.zeros(0, part.dtype))
-            array.resize(len(array) + len(part), refcheck=False)
-            array[len(array) - len(part) :] = part
+            self._append(name, part, len(self._space) / (int(written.owners[-1]) + 1))
         for used, marks in zip(self._used, written.used):
             used.update(np.flatnonzero(marks).tolist())
 
+    def _append(self, name: object, part: Array, growth: float) -> None:
+        """An array is made as long as it promises to grow. What is not written takes no memory."""
+        array, begin = self._arrays.get(name, part[:0]), self._lengths[name]
+        end = self._lengths[name] = begin + len(part)
+        if end > len(array):
+            array, earlier = np.empty(int(1.25 * min(growth, 64) * end), part.dtype), array
+            array[:begin] = earlier[:begin]
+        self._arrays[name], array[begin:end] = array, part
+
     def chain(self) -> Chain:
+        self._arrays = {name: each[: self._lengths[name]] for name, each in self._arrays.items()}
         space, arrays = self._space, self._arrays
         terminal = np.array([not block.positions for block in space.program.blocks])[space.blocks]
         indptr = csr.offsets(arrays.pop("lengths"))

@@ -176,3 +176,16 @@ def join(schema: Schema, columns: Indices, objects: Objects) -> Iterator[Any]:
         first += part.width
     make: Any = tuple.__new__ if issubclass(schema.kind, tuple) else assemble
     return zip(*parts) if schema.kind is tuple else map(make, repeat(schema.kind), zip(*parts))
+
+
+def join_one(schema: Schema, slots: Sequence[int], objects: Objects) -> object:
+    """As `join`, for one state."""
+    if isinstance(schema, Leaf):
+        return objects.reader(schema.kind)(slots[0])
+    if isinstance(schema, Either):
+        return join_one(schema.options[slots[0]], slots[1:], objects)
+    parts, first = [], 0
+    for part in schema.parts:
+        parts.append(join_one(part, slots[first:], objects))
+        first += part.width
+    return assemble(schema.kind, parts)

@@ -12,7 +12,7 @@ from markovgames.arrays import Indices
 from markovgames.arrays.kernels import read_only
 from markovgames.programs.keys import Layout
 from markovgames.programs.objects import Objects
-from markovgames.programs.slots import Schema, join, slots_of_equal
+from markovgames.programs.slots import Schema, join, join_one, slots_of_equal
 from markovgames.rules.states import After, State, StateTable, is_hashable, own_state
 
 CHUNK = 2**15  # states made at a time
@@ -116,6 +116,14 @@ class PackedStates(_LazyStates):
         chunks = (numbers[begin : begin + CHUNK] for begin in range(0, len(numbers), CHUNK))
         return chain.from_iterable(map(self._chunk, chunks))
 
+    def _one(self, number: int) -> State:
+        key, width = self._keys[number].tolist(), self._schema.width
+        read = [
+            (key[at] >> shift & (1 << bits) - 1) + low
+            for low, bits, at, shift in self._layout.fields
+        ]
+        return join_one(self._schema, list(map(operator.xor, read, read[width:])), self._objects)
+
     def _chunk(self, numbers: Indices) -> Iterator[State]:
         return join(*self.unpacked(numbers))
 
@@ -155,6 +163,9 @@ class FlattenedStates(_LazyStates):
 
     def at(self, numbers: Indices) -> Iterator[State]:
         return map(_after, self.own.at(self.owners[numbers]), self._names.at(numbers))
+
+    def _one(self, number: int) -> State:
+        return _after(self.own[self.owners.item(number)], self._names[number])
 
     def find(self, state: State) -> int | None:
         if not is_hashable(state) or (owner := self.own.find(own_state(state))) is None:

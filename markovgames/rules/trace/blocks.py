@@ -235,11 +235,8 @@ class BlockBuilder:
                 (guard, compound(tuple, pair)) for guard, *pair in decisions.entries_of(run, step)
             ]
         is_list = type(step) is Items and step.kind is tuple and any(map(dice.goes_on, step.items))
-        if (
-            is_list
-            or type(step) is Box
-            or (type(step) is Stream and (step.variables or step.maker.function is not range))
-        ):
+        is_range = type(step) is Stream and step.maker and step.maker.function is range
+        if is_list or (type(step) in (Box, Stream) and not is_range):
             return containers.items_of(run, step)
         return [
             (TRUE, step if type(step) is Items and step.kind is Move else Items(tuple, (step, 1)))

@@ -18,7 +18,7 @@ from markovgames.rules.trace.operators import (
     sequence,
     truth,
 )
-from markovgames.rules.trace.paths import Changes, Paths
+from markovgames.rules.trace.paths import Paths
 from markovgames.rules.trace.signals import Restart
 from markovgames.rules.trace.tabulating import (
     Method,
@@ -32,7 +32,6 @@ from markovgames.rules.trace.tabulating import (
 from markovgames.rules.trace.values import (
     MAPPINGS,
     TRACED,
-    UNSET,
     Box,
     Cases,
     Entries,
@@ -141,25 +140,13 @@ def guards_up_to(run: Paths, length: Value) -> list[Node]:
 def each_item(run: Paths, value: Value) -> Iterator[tuple[Node, Value]]:
     """As `items_of`, for a loop whose body may change what it runs over."""
     produce = run.take(value) if type(value) is Stream else lambda: items_of(run, value)
-    items, reads = _with_reads(run, produce)
+    items, reads = run.with_reads(produce)
     for position in range(len(items)):
         yield items[position]
-        if any(
-            holder.variables.get(name, UNSET) is not old for (holder, name), old in reads.items()
-        ):
-            guards, (items, reads) = [guard for guard, _ in items], _with_reads(run, produce)
+        if run.has_changed(reads):
+            guards, (items, reads) = [guard for guard, _ in items], run.with_reads(produce)
             if guards != [guard for guard, _ in items]:
                 raise run.untraceable("a loop adds to what it runs over, or takes from it")
-
-
-def _with_reads(run: Paths, produce: Callable[[], Guarded]) -> tuple[Guarded, Changes]:
-    outer, run.reads, run.clock = run.reads, {}, run.clock + 1
-    began = run.clock
-    try:
-        items = produce()
-        return items, {key: old for key, old in run.reads.items() if key[0].born < began}
-    finally:
-        run.reads = None if outer is None else outer | run.reads
 
 
 def entries_of(run: Paths, content: Entries) -> Sequence[tuple[Node, Value, Value]]:
@@ -409,7 +396,7 @@ def apart_from(run: Paths, box: Value, argument: Value) -> Value:
     """An argument of a method that changes the box. A generator must not read that meanwhile."""
     if type(argument) is not Stream:
         return argument
-    items, reads = _with_reads(run, run.take(argument))
+    items, reads = run.with_reads(run.take(argument))
     if any(holder is box for holder, _ in reads):
         raise run.untraceable("a generator reads what it is added to")
     return iterator(run, lambda: items)

@@ -43,7 +43,8 @@ def may_change(value: object) -> bool:
     generator has. Python's containers are dealt with elsewhere."""
     if type(value) is tuple:
         return any(map(_is_changeable, set(map(type, value))))
-    return _is_changeable(type(value))
+    kind: type = type(value)
+    return _is_changeable(kind)
 
 
 @functools.lru_cache(maxsize=1024)

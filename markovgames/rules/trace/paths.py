@@ -131,6 +131,19 @@ class Paths:
             self.reads[holder, name] = value
         return value
 
+    def with_reads(self, action: Callable[[], T]) -> tuple[T, Changes]:
+        """An action's result, and what it read of older things that can change."""
+        outer, self.reads, self.clock = self.reads, {}, self.clock + 1
+        began = self.clock
+        try:
+            result = action()
+            return result, {key: old for key, old in self.reads.items() if key[0].born < began}
+        finally:
+            self.reads = None if outer is None else outer | self.reads
+
+    def has_changed(self, reads: Changes) -> bool:
+        return any(self.read(*key) is not old for key, old in reads.items())
+
     def look_up(self, frame: Frame, name: str) -> Value:
         """What a name stands for in a frame, which may be `Merged` or `UNSET`."""
         owner: Frame | None = frame

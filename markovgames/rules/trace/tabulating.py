@@ -22,7 +22,7 @@ from markovgames.programs.tables import FAILED, PENDING, Table
 from markovgames.rules.trace.effects import may_change
 from markovgames.rules.trace.graph import Graph, Tabulated
 from markovgames.rules.trace.merging import choose, options_of, settled
-from markovgames.rules.trace.paths import Lookup, Paths
+from markovgames.rules.trace.paths import Changes, Lookup, Paths
 from markovgames.rules.trace.signals import Raised, Restart, Untraceable
 from markovgames.rules.trace.templates import Key, Template
 from markovgames.rules.trace.values import (
@@ -204,7 +204,7 @@ def leave_to_python(
         run.spend(4)
         return adopted(run, lambda: _called_now(run, function, arguments, keywords))
     run.spend(20)
-    call = _Call(run, function, arguments, keywords)
+    call, reads = run.with_reads(lambda: _Call(run, function, arguments, keywords))
     leaves, boxes = call.template.leaves, call.template.boxes
     if not leaves:
         result = adopted(run, lambda: call(()))
@@ -221,15 +221,28 @@ def leave_to_python(
             raise run.untraceable("a list, dict or set is passed on inside something else")
         for box in boxes if not (type(result) is Box and call.is_quick) else ():
             box.copied = True
+    if type(result) is Stream:
+        return _unless_changed(run, result, reads)
     if function is defaultdict and getattr(getattr(result, "factory", None), "__closure__", None):
         raise run.untraceable("a defaultdict's function uses a variable")
     return result
 
 
+def _unless_changed(run: Paths, stream: Stream, reads: Changes) -> Stream:
+    """Python's iterator has been run already, with its function's variables as they were."""
+
+    def produce() -> list[tuple[Node, Value]]:
+        if run.has_changed(reads):
+            raise run.untraceable("a variable changes while an iterator uses it")
+        return stream.produce()
+
+    return iterator(run, produce)
+
+
 def _called_now(
     run: Paths, function: Value, arguments: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
-    if any(_is_lazy(type(each)) for each in arguments):
+    if any(_is_lazy(each.__class__) for each in arguments):
         raise run.untraceable("the rules use an iterator that outlives the step")
     try:
         result = function(*arguments, **keywords)
@@ -257,8 +270,8 @@ def _is_unchanging(run: Paths, value: Value) -> bool:
     except TypeError:
         return False
     return not any(
-        type(each) in TRACED or isinstance(each, Callable | MappingView) for each in values
-    )  # type: ignore[arg-type]
+        type(each) in TRACED or callable(each) or isinstance(each, MappingView) for each in values
+    )
 
 
 def adopted(run: Paths, call: Callable[[], Value]) -> Value:
