@@ -12,7 +12,8 @@ Each file uses only those above it.
 | `signals`, `source`, `values` | how tracing stops short; a function's syntax; the stand-ins |
 | `graph`, `effects`, `paths`, `merging` | the nodes; branches, and the changes made in them |
 | `templates`, `tabulating` | leaving a call to Python |
-| `arithmetic`, `operators`, `containers`, `attributes`, `library`, `dice` | what needs no table |
+| `arithmetic`, `sets`, `operators`, `containers`, `attributes` | operations that need no table |
+| `library`, `ordering`, `methods`, `dice` | and functions that need none |
 | `expressions`, `patterns`, `statements`, `interpreter` | running a function from its syntax |
 | `amounts`, `exits`, `decisions`, `reaching`, `blocks` | from what a step returns to a block |
 | `tracer` | which states share a block |

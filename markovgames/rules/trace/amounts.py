@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from markovgames.errors import show
-from markovgames.numbers.floats import ROW_TOLERANCE, UNIT
+from markovgames.numbers.floats import ROUND_OFF, ROW_TOLERANCE
 from markovgames.numbers.reading import read_number, to_float
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Amount, Edge, Node
@@ -83,7 +83,7 @@ class Amounts:
         graph, amount = self._graph, self.of(number)
         if amount in self._positive:
             return amount, TRUE
-        least = graph.node_of(-128 * UNIT if amount.exact == FALSE else 0.0, float)
+        least = graph.node_of(-ROUND_OFF if amount.exact == FALSE else 0.0, float)
         self._run.raise_if(_less(graph, amount.value, least), ValueError())
         if (possible := _less(graph, FALSE, amount.value)) == TRUE:
             self._positive.add(amount)

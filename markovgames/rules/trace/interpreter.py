@@ -13,7 +13,7 @@ from markovgames.rules.game import Game
 from markovgames.rules.reach import CACHED_FUNCTION, Reach
 from markovgames.rules.steps import Choice, Move, Simultaneous
 from markovgames.rules.subgames import Subgame, subgame
-from markovgames.rules.trace import containers, dice, library
+from markovgames.rules.trace import containers, dice, library, methods, ordering
 from markovgames.rules.trace.attributes import unbound
 from markovgames.rules.trace.effects import Effects
 from markovgames.rules.trace.graph import Graph
@@ -97,7 +97,7 @@ class Interpreter(Paths):
         if kind is Method:
             if is_plain and function.name not in CHANGING and function.name[:2] != "__":
                 return leave_to_python(self, function, arguments, keywords)
-            return library.call_method(self, function.name, arguments[0], arguments[1:], keywords)
+            return methods.call_method(self, function.name, arguments[0], arguments[1:], keywords)
         if any(function is each for each in _REFUSED):
             raise self.untraceable(f"{function.__name__}() is not traced")
         if function is set and not arguments:
@@ -138,7 +138,7 @@ class Interpreter(Paths):
     def _special(self, function: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         """A call with traced arguments, unless it is best left to a table."""
         is_hashable = isinstance(function, Hashable)
-        if model := is_hashable and (_STEPS.get(function) or library.MODELS.get(function)):
+        if model := is_hashable and _MODELS.get(function):
             if _accepts(model, len(arguments), tuple(keywords)):
                 return model(self, *arguments, **keywords)
         elif isinstance(function, type) and record_fields(function):
@@ -304,7 +304,9 @@ def _keep_and_reroll(
     return _subgame(run, leave_to_python(run, Die.keep_and_reroll, fixed).game, player)
 
 
-_STEPS: dict[object, library.Model] = {
+_MODELS: dict[object, library.Model] = {
+    **library.MODELS,
+    **ordering.MODELS,
     Move: _move,
     Choice: _choice,
     Simultaneous: _simultaneous,

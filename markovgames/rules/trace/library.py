@@ -8,15 +8,14 @@ import dataclasses
 import functools
 import math
 import operator
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.records import record_fields
 from markovgames.rules.trace import containers, sets
 from markovgames.rules.trace.arithmetic import COMPARISONS
-from markovgames.rules.trace.containers import content_of, items_of, refill, without_gaps
+from markovgames.rules.trace.containers import content_of, items_of, without_gaps
 from markovgames.rules.trace.merging import (
     choose,
     in_each_case,
@@ -29,15 +28,11 @@ from markovgames.rules.trace.operators import any_of, as_sequence, equal, operat
 from markovgames.rules.trace.paths import Paths
 from markovgames.rules.trace.signals import Raised
 from markovgames.rules.trace.tabulating import (
-    CHANGING,
-    GATHERING,
-    Method,
     iterator,
     leave_to_python,
     new_box,
 )
 from markovgames.rules.trace.values import (
-    TRACED,
     UNSET,
     Box,
     Cases,
@@ -48,7 +43,6 @@ from markovgames.rules.trace.values import (
     Stream,
     Symbol,
     Value,
-    all_plain,
     by_parts,
     compound,
     fields_of,
@@ -57,7 +51,6 @@ from markovgames.rules.trace.values import (
 
 Model = Callable[..., Value]
 MODELS: dict[object, Model] = {}
-MOST_SORTED = 24
 
 
 def models(*functions: object) -> Callable[[Model], Model]:
@@ -76,7 +69,7 @@ for _function in (
 MODELS[len], MODELS[operator.getitem] = containers.length, containers.get_item
 
 
-def _is_whole(run: Paths, value: Value) -> bool:
+def is_one_object(run: Paths, value: Value) -> bool:
     """Whether a container is one object, on which a table is the quickest way."""
     return is_object(content_of(run, value))
 
@@ -195,7 +188,7 @@ def replaced(run: Paths, record: Value, /, **changes: Value) -> Value:
 
 @models(tuple)
 def _tuple(run: Paths, iterable: Value) -> Value:
-    if _is_whole(run, iterable):
+    if is_one_object(run, iterable):
         return NotImplemented
     return as_sequence(run, Items.of(tuple, items_of(run, iterable)))
 
@@ -207,7 +200,7 @@ def _list(run: Paths, iterable: Value) -> Value:
 
 @models(frozenset)
 def _frozenset(run: Paths, iterable: Value) -> Value:
-    if run.graph.objects.ordered_sets or _is_whole(run, iterable):
+    if run.graph.objects.ordered_sets or is_one_object(run, iterable):
         return NotImplemented
     bits = sets.bits_of(run, iterable) or sets.gathered(run, items_of(run, iterable))
     return run.graph.value(bits, frozenset)
@@ -220,7 +213,7 @@ def _set(run: Paths, iterable: Value) -> Value:
     return sets.as_set(run, run.graph.value(bits, frozenset))
 
 
-def _in_any_order(run: Paths, items: Guarded) -> Guarded:
+def in_any_order(run: Paths, items: Guarded) -> Guarded:
     return list(zip(run.in_any_order([guard for guard, _ in items]), (item for _, item in items)))
 
 
@@ -228,7 +221,7 @@ def _in_any_order(run: Paths, items: Guarded) -> Guarded:
 def _dict(run: Paths, pairs: Value) -> Value:
     if type(content := content_of(run, pairs)) is Entries:
         return new_box(run, dict, content)
-    if _is_whole(run, pairs) or type(pairs) is Cases:
+    if is_one_object(run, pairs) or type(pairs) is Cases:
         return NotImplemented
     entries = []
     for guard, pair in items_of(run, pairs):
@@ -306,7 +299,7 @@ def _zip(run: Paths, *iterables: Value, strict: Value = False) -> Value:
     return iterator(run, produce)
 
 
-def _applied(run: Paths, function: Value, items: Guarded, spread: bool = False) -> list[Value]:
+def applied(run: Paths, function: Value, items: Guarded, spread: bool = False) -> list[Value]:
     def apply(item: Value) -> Value:
         return run.call(function, containers.all_items(run, item) if spread else (item,), {})
 
@@ -319,7 +312,7 @@ def _map(run: Paths, function: Value, first: Value, *others: Value) -> Value:
 
     def produce() -> Guarded:
         items = source()
-        return list(zip((g for g, _ in items), _applied(run, function, items, bool(others))))
+        return list(zip((g for g, _ in items), applied(run, function, items, bool(others))))
 
     return once(run, produce)
 
@@ -330,7 +323,7 @@ def _filter(run: Paths, function: Value, iterable: Value) -> Value:
 
     def produce() -> Guarded:
         items = source()
-        tests = _applied(run, bool if function is None else function, items)
+        tests = applied(run, bool if function is None else function, items)
         return [(run.graph.both(g, truth(run, t)), item) for (g, item), t in zip(items, tests)]
 
     return once(run, produce)
@@ -349,7 +342,7 @@ def _next(run: Paths, stream: Value, default: Value = UNSET) -> Value:
 def _tests(run: Paths, iterable: Value, wanted: bool) -> Node:
     """Whether the truth of any item is as wanted."""
     graph, found = run.graph, FALSE
-    for guard, item in _in_any_order(run, items_of(run, iterable)):
+    for guard, item in in_any_order(run, items_of(run, iterable)):
         test = run.under(guard, functools.partial(truth, run, item), FALSE)
         found = graph.either(found, graph.both(guard, test if wanted else graph.negated(test)))
     return found
@@ -375,7 +368,7 @@ def _fold(
 
 @models(sum)
 def _sum(run: Paths, iterable: Value, /, start: Value = 0) -> Value:
-    if _is_whole(run, iterable):
+    if is_one_object(run, iterable):
         return NotImplemented
     items, graph = items_of(run, iterable), run.graph
     kinds = {number_kind(option) for _, item in items for _, option in options_of(item)}
@@ -384,7 +377,7 @@ def _sum(run: Paths, iterable: Value, /, start: Value = 0) -> Value:
         and kinds <= {int, bool}
         and Cases not in (type(x) for _, x in items)
     ):
-        items = _in_any_order(run, items)
+        items = in_any_order(run, items)
         parts = [graph.select(guard, graph.node_of(item, int), FALSE) for guard, item in items]
         total = functools.reduce(graph.add, parts, graph.node_of(start, int))
         return graph.value(total, int) if items else start
@@ -406,191 +399,3 @@ def _reduce(run: Paths, function: Value, iterable: Value, initial: Value = UNSET
         (guard, initial), *items = without_gaps(run, items) or [(FALSE, None)]
         run.raise_if(run.graph.negated(guard), TypeError())
     return _fold(run, lambda total, item: run.call(function, (total, item), {}), items, initial)
-
-
-def _extreme(
-    better: Callable[[Value, Value], Value], op: Op, run: Paths, /, *arguments: Value,
-    key: Value = None, default: Value = UNSET,
-) -> Value:  # fmt: skip
-    if len(arguments) == 1 and key is None and type(content_of(run, arguments[0])) is Symbol:
-        return NotImplemented
-    graph = run.graph
-    items = items_of(run, arguments[0]) if len(arguments) == 1 else [(TRUE, x) for x in arguments]
-    if key is None and {(guard, number_kind(item)) for guard, item in items} == {(TRUE, int)}:
-        nodes = [graph.node_of(item, int) for _, item in items]
-        return graph.value(functools.reduce(functools.partial(graph.extreme, op), nodes), int)
-    if key is None and {number_kind(item) for _, item in items} == {int}:
-        items = _in_any_order(run, items)
-    graph.require_order(*(guard for guard, _ in items))
-    keys = [item for _, item in items] if key is None else _applied(run, key, items)
-    found, best, best_key = FALSE, None, None
-    for (guard, item), rank in zip(items, keys):
-        compare = functools.partial(_holds, run, better, rank, best_key)
-        beats = run.under(graph.both(guard, found), compare, FALSE)
-        takes = graph.select_guard(found, graph.both(guard, beats), TRUE)
-        best, best_key = merge(graph, takes, item, best), merge(graph, takes, rank, best_key)
-        found = graph.either(found, guard)
-    if default is not UNSET:
-        return merge(graph, found, best, default)
-    run.raise_if(graph.negated(found), ValueError())
-    return best
-
-
-def _holds(run: Paths, function: Callable[[Value, Value], Value], a: Value, b: Value) -> Node:
-    return truth(run, operate(run, function, a, b))
-
-
-MODELS[min] = functools.partial(_extreme, operator.lt, Op.MIN)
-MODELS[max] = functools.partial(_extreme, operator.gt, Op.MAX)
-
-
-@models(sorted)
-def _sorted(run: Paths, iterable: Value, /, *, key: Value = None, reverse: Value = False) -> Value:
-    if type(reverse) in TRACED or (key is None and _is_whole(run, iterable)):
-        return NotImplemented
-    if key is None and (bits := sets.held_bits(run, iterable)) is not None:
-        if not sets.has_plain_order(run, bits):
-            return NotImplemented
-        items = _in_any_order(run, sets.items_of(run, bits))
-        return new_box(run, list, Items.of(list, items[:: -1 if reverse else 1]))
-    items = items_of(run, iterable)[:: -1 if reverse else 1]
-    if key is None and {number_kind(item) or type(item) for _, item in items} in ({int}, {str}):
-        items = _in_any_order(run, items)
-    run.graph.require_order(*(guard for guard, _ in items))
-    keys = [item for _, item in items] if key is None else _applied(run, key, items)
-    if all_plain(keys):
-        order = items_of(run, leave_to_python(run, _sorting_order, [tuple(keys)]))
-        items = [items[position] for _, position in order]
-    elif len(items) > MOST_SORTED:
-        raise run.untraceable("a long list that depends on the state is sorted")
-    elif key is None and {(guard, number_kind(item)) for guard, item in items} == {(TRUE, int)}:
-        items = _sorted_numbers(run, [run.graph.node_of(item, int) for item in keys])
-    else:
-        items = _sorted_by_swaps(run, items, keys)
-    return new_box(run, list, Items.of(list, items[:: -1 if reverse else 1]))
-
-
-def _sorting_order(keys: Sequence[Value]) -> tuple[int, ...]:
-    return tuple(sorted(range(len(keys)), key=keys.__getitem__))
-
-
-def _sorted_numbers(run: Paths, nodes: list[Node]) -> Guarded:
-    """Insertion sort with no early exit, in which every comparison is a least and a greatest."""
-    graph = run.graph
-    for end in range(1, len(nodes)):
-        for k in range(end, 0, -1):
-            pair = nodes[k - 1 : k + 1]
-            nodes[k - 1 : k + 1] = graph.extreme(Op.MIN, *pair), graph.extreme(Op.MAX, *pair)
-    return [(TRUE, graph.value(node, int)) for node in nodes]
-
-
-def _sorted_by_swaps(run: Paths, items: Guarded, keys: list[Value]) -> Guarded:
-    """The same for any keys. Absent items move to the end."""
-    graph, rows = run.graph, [(guard, item, key) for (guard, item), key in zip(items, keys)]
-    for end in range(1, len(rows)):
-        for k in range(end, 0, -1):
-            (first, a, x), (second, b, y) = rows[k - 1 : k + 1]
-            compare = functools.partial(_holds, run, operator.lt, y, x)
-            less = run.under(graph.both(first, second), compare, FALSE)
-            swap = graph.both(second, graph.either(graph.negated(first), less))
-            rows[k - 1] = (
-                graph.either(first, second),
-                merge(graph, swap, b, a),
-                merge(graph, swap, y, x),
-            )
-            rows[k] = graph.both(first, second), merge(graph, swap, a, b), merge(graph, swap, x, y)
-    return [(guard, item) for guard, item, _ in rows]
-
-
-def call_method(
-    run: Paths,
-    name: str,
-    receiver: Value,
-    arguments: Sequence[Value],
-    keywords: Mapping[str, Value],
-) -> Value:
-    """A method of one of Python's own types."""
-    if name.startswith(("__i", "__set", "__del")):  # such as __iadd__, which change it
-        raise run.untraceable(f"a call of {name} is not traced")
-    if name == "__contains__" and len(arguments) == 1:
-        return run.graph.value(containers.contains(run, receiver, arguments[0]), bool)
-    if name in GATHERING:
-        arguments = [containers.apart_from(run, receiver, each) for each in arguments]
-    content = content_of(run, receiver)
-    result: Value = NotImplemented
-    if name == "_replace" and not arguments:
-        result = replaced(run, receiver, **keywords)
-    elif name == "sort" and type(content) is Items and not arguments:
-        return refill(run, receiver, content_of(run, run.call(sorted, [receiver], keywords)))
-    elif name == "bit_count" and number_kind(receiver) is int:
-        result = run.graph.value(run.graph.node(Op.BIT_COUNT, receiver.node), int)
-    elif name == "copy" and type(receiver) is Box and receiver.kind is not set:
-        result = Box({"content": content}, run.clock, receiver.kind, receiver.factory)
-    elif sets.held_bits(run, receiver) is not None and len(arguments) == 1 and not keywords:
-        result = sets.call_method(run, name, receiver, *arguments)
-    elif type(content) is Entries and not keywords:
-        result = _dict_method(run, name, receiver, *arguments)
-    elif type(content) is Items and content.kind is set and name == "add" and arguments:
-        return refill(run, receiver, Items.of(set, [*content.guarded(), (TRUE, arguments[0])]))
-    elif type(receiver) is not list and (items := sequence(run, receiver)) and not keywords:
-        result = _sequence_method(run, name, receiver, items.guarded(), *arguments)
-    if result is not NotImplemented:
-        return result
-    if name in CHANGING and (type(receiver) is Box or type(receiver).__hash__ is None):
-        return containers.change(run, receiver, name, arguments, keywords)
-    return leave_to_python(run, Method(name), (receiver, *arguments), keywords)
-
-
-def _dict_method(run: Paths, name: str, box: Box, *arguments: Value) -> Value:
-    if name in ("keys", "values", "items") and not arguments:
-
-        def produce() -> Guarded:
-            entries = containers.entries_of(run, run.read(box, "content"))
-            if name == "items":
-                return [(guard, compound(tuple, entry)) for guard, *entry in entries]
-            return [(guard, key if name == "keys" else value) for guard, key, value in entries]
-
-        return Stream({}, run.clock, produce, Partial(Method(name), (box,), {}))
-    if name in ("get", "setdefault") and len(arguments) in (1, 2):
-        key, default = (*arguments, None)[:2]
-
-        def missing() -> Value:
-            if name == "setdefault":
-                containers.set_item(run, box, key, default)
-            return default
-
-        return containers.get_entry(run, run.read(box, "content"), key, missing)
-    if name == "update" and len(arguments) == 1 and box.kind is not Counter:
-        other = content_of(run, run.call(dict, arguments, {}))
-        if type(other) is not Entries:
-            raise run.untraceable("a dict is updated from one that depends on the state")
-        return refill(run, box, Entries(run.read(box, "content").entries + other.entries))
-    return NotImplemented
-
-
-def _sequence_method(run: Paths, name: str, box: Value, items: Guarded, *arguments: Value) -> Value:
-    graph = run.graph
-    if name in ("count", "index", "remove") and len(arguments) == 1:
-        matches = [graph.both(guard, equal(run, item, *arguments)) for guard, item in items]
-        if name == "count":
-            return containers.count_of(run, matches)
-        run.raise_if(graph.negated(any_of(run, matches)), ValueError())
-        positions = containers.positions_of(run, [guard for guard, _ in items])
-        first = merge_all(graph, list(zip(matches, positions)))
-        if name == "remove":
-            _sequence_method(run, "pop", box, items, first)
-        return first if name == "index" else None
-    if name == "append" and len(arguments) == 1:
-        return refill(run, box, Items.of(list, [*items, (TRUE, *arguments)]))
-    if name == "extend" and len(arguments) == 1:
-        return refill(run, box, Items.of(list, items + items_of(run, *arguments)))
-    if name == "reverse" and not arguments:
-        return refill(run, box, Items.of(list, items[::-1]))
-    if name == "pop" and number_kind(index := (*arguments, -1)[0]) is int and len(arguments) < 2:
-        item = containers.get_item(run, box, index)
-        positions, wanted = containers.locate(run, Items.of(list, items), index)
-        kept = [graph.negated(graph.equal(position, wanted)) for position in positions]
-        rest = [(graph.both(guard, keep), each) for (guard, each), keep in zip(items, kept)]
-        refill(run, box, Items.of(list, [pair for pair in rest if pair[0] != FALSE]))
-        return item
-    return NotImplemented

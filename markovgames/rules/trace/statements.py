@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from markovgames.programs.program import FALSE, TRUE, Node
-from markovgames.rules.trace import containers, library
+from markovgames.rules.trace import containers, methods
 from markovgames.rules.trace.expressions import (
     OPERATORS,
     assign,
@@ -290,7 +290,7 @@ def _in_place(
     """`old += other` and the like, which change a list, a dict or a set."""
     name = f"__i{function.__name__.rstrip('_')}__"
     if type(old) is Box and old.kind is list and function is operator.add:
-        library.call_method(run, "extend", old, [other], {})
+        methods.call_method(run, "extend", old, [other], {})
     elif type(old) is Box and hasattr(old.kind, name):
         containers.change(run, old, name, [containers.apart_from(run, old, other)], {})
     elif any(
