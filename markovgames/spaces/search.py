@@ -170,12 +170,14 @@ class Search:
 
     def _layout_for(self, lows: Indices, highs: Indices) -> Layout:
         """Short keys are outgrown more often, which is cheap only for a small program."""
+        self._ranges = lows, highs
         is_small = len(lows) <= 2 * DIRECT_SLOTS and len(self.program.nodes) <= DIRECT_NODES
         bits = DIRECT_BITS if is_small and budget.memory_limit() >= 2**29 else WORD_BITS
         return Layout.for_ranges(lows.tolist(), highs.tolist(), bits)
 
     def widen(self, examples: Indices) -> None:
         """Pack all keys anew, in a layout that also fits these columns."""
+        examples = np.column_stack([examples, *self._ranges])  # or two layouts could take turns
         lows, highs = examples.min(1), examples.max(1)
         parts = np.array_split(self.index.keys[: self.found], 1 + self.found // 2**16)
         for columns in map(self.layout.unpack, parts):

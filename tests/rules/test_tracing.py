@@ -653,3 +653,15 @@ def test_a_wide_game_is_searched_and_stored_in_several_waves(monkeypatch):
         return [(owned | 1 << k, F(1, 11)) for k in range(11)]
 
     assert len(assert_traced_as_plain(rules(fair, lambda owned: owned == 2047))) == 2048
+
+
+def test_next_states_that_outgrow_different_slots():
+    """Each fits only where the other's slot has given up its spare bits."""
+
+    def step(state):
+        kind = state[0]
+        if kind == 0:
+            return [((1, 0, 0, 0, 0), 0.5), ((2, 0, 0, 0, 0), 0.5)]
+        return {(3, 2**50 * (kind == 1), 2**11 * (kind == 2), 0, 0): 1}
+
+    assert len(assert_traced_as_plain(rules(step, lambda state: state[0] == 3, (0,) * 5))) == 5
