@@ -187,6 +187,16 @@ def positions_of(run: Paths, guards: Sequence[Node]) -> list[Value]:
     return [run.graph.value(count, int) for count in counts]
 
 
+def _position_nodes(run: Paths, guards: Sequence[Node]) -> list[Node]:
+    return [run.graph.node_of(each, int) for each in positions_of(run, guards)]
+
+
+def _from_the_start(run: Paths, index: Value, length: Node) -> Node:
+    """The position that an index stands for: a negative one counts from the end."""
+    graph, node = run.graph, run.graph.node_of(index, int)
+    return graph.select(graph.less(node, FALSE), graph.add(node, length), node)
+
+
 def has_no_gaps(run: Paths, guards: Sequence[Node]) -> bool:
     """Whether the guards are all true, or as `guards_up_to` gives them."""
     if set(guards) <= {TRUE}:
@@ -207,7 +217,7 @@ def without_gaps(run: Paths, items: Guarded) -> Guarded:
     if has_no_gaps(run, guards):
         return items
     run.spend(len(items) ** 2)
-    *positions, length = (graph.node_of(each, int) for each in positions_of(run, guards))
+    *positions, length = _position_nodes(run, guards)
     return [
         (
             TRUE if set(guards[: k + 1]) == {TRUE} else graph.less(graph.constant(k), length),
@@ -229,9 +239,8 @@ def _at(run: Paths, items: Guarded, positions: Sequence[Node], wanted: Node) -> 
 def locate(run: Paths, items: Items, index: Value) -> tuple[list[Node], Node]:
     """The position of each item, and the one that an index stands for."""
     graph, guards = run.graph, [guard for guard, _ in items.guarded()]
-    *positions, length = (graph.node_of(each, int) for each in positions_of(run, guards))
-    node = graph.node_of(index, int)
-    wanted = graph.select(graph.less(node, FALSE), graph.add(node, length), node)
+    *positions, length = _position_nodes(run, guards)
+    wanted = _from_the_start(run, index, length)
     inside = graph.both(graph.negated(graph.less(wanted, FALSE)), graph.less(wanted, length))
     run.raise_if(graph.negated(inside), IndexError())
     return positions, wanted
@@ -271,12 +280,11 @@ def _slice(run: Paths, items: Items, key: Value) -> Items | None:
     ):
         return None
     graph, pairs = run.graph, items.guarded()
-    *positions, length = (graph.node_of(n, int) for n in positions_of(run, [g for g, _ in pairs]))
     guards = [guard for guard, _ in pairs]
+    *positions, length = _position_nodes(run, guards)
     for end, keeps_below in ((start, False), (stop, True)):
         if end is not None:
-            node = graph.node_of(end, int)
-            node = graph.select(graph.less(node, FALSE), graph.add(node, length), node)
+            node = _from_the_start(run, end, length)
             below = [graph.less(position, node) for position in positions]
             kept = below if keeps_below else map(graph.negated, below)
             guards = list(map(graph.both, guards, kept))
