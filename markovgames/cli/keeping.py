@@ -1,7 +1,8 @@
 """Keeping the best play of a large game in the user's cache, so that it is solved only once.
 
 A file's name is a digest of the game's code and parameters, the options and the version. Beside it
-is a list of the files that the rules read, with their digests. After any change it is not used.
+is a list of the files and environment variables that the rules read, with their digests. After
+any change it is not used.
 """
 
 import contextlib
@@ -29,7 +30,7 @@ from markovgames.questions.play.saved import open_play
 from markovgames.rules.fingerprint import fingerprint
 from markovgames.rules.game import Game
 from markovgames.rules.states import State
-from markovgames.sweeps.provenance import contents, files_read
+from markovgames.sweeps.provenance import contents, inputs_read
 
 FEWEST_MOVES = 10_000_000  # of a game that is worth keeping
 MOST_FILES = 8
@@ -106,7 +107,7 @@ def keeping_option(command: Command) -> Command:
     @functools.wraps(command)
     def keeping(model: Chain | Game, options: Keywords, no_cache: bool, **others: object) -> object:
         path = None if no_cache else _path_for(model, options)
-        with files_read() as names:
+        with inputs_read(type(model)) as names:
             return command(model, options=options, keeper=Keeper(model, path, names), **others)
 
     return keeping

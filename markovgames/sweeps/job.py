@@ -12,7 +12,7 @@ from markovgames.errors import MarkovGamesError
 from markovgames.plugins.parameters import write
 from markovgames.rules.blame import blame, blaming
 from markovgames.rules.game import Game
-from markovgames.sweeps.provenance import contents, files_read
+from markovgames.sweeps.provenance import contents, inputs_read
 
 T = TypeVar("T")
 Parameters: TypeAlias = Mapping[str, object]
@@ -50,7 +50,7 @@ class Job(Generic[T]):
     def solve(self, point: Parameters) -> Outcome[T]:
         if not self.notes_files:
             return self._with_warnings(point)
-        with files_read() as names:
+        with inputs_read(self.game) as names:
             outcome = self._with_warnings(point)
         return outcome._replace(files=tuple(contents(sorted(names))))
 

@@ -1,5 +1,6 @@
-"""What a sweep's rows were worked out from: its settings, the game's code, and files that it read.
+"""What a sweep's rows were worked out from: its settings, the game's code, and its inputs.
 
+Inputs are the files and the environment variables that the rules read.
 Each row bears a stamp of these. A row whose stamp cannot be made again may be from other rules.
 """
 
@@ -11,26 +12,28 @@ import importlib.util
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from fractions import Fraction
 from pathlib import Path
 
 from markovgames.files import atomically
-from markovgames.processes.shipping import is_library_file
+from markovgames.processes.shipping import is_library, is_library_file
 from markovgames.rules.fingerprint import fingerprint
 from markovgames.rules.game import Game
 
 _NO_DATA = ("/proc/", "/sys/", "/dev/")
 _KERNELS = (".nbi", ".nbc")  # Numba's cache
-_opened = ContextVar[set[str] | None]("opened", default=None)
+_VARIABLE = "environment variable "  # before its name; alone, it stands for all of them
+_reading = ContextVar[tuple[set[str], str] | None]("reading", default=None)  # names, and package
 
 
 class Provenance:
     """The stamps of one sweep: a digest of its plain settings, a dot, and a digest of the rest.
 
-    Each file that the rules turn out to read gives a new stamp, made from the last one and the
-    file's contents. The files' names are kept in a hidden file beside the CSV.
+    Each input that the rules turn out to read gives a new stamp, made from the last one and the
+    input's contents. The inputs' names are kept in a hidden file beside the CSV.
     """
 
     def __init__(self, csv: Path, game: type[Game], settings: Mapping[str, object]) -> None:
@@ -56,12 +59,12 @@ class Provenance:
         return "." in stamp and not stamp.startswith(f"{self._settings}.")
 
     def recall(self) -> None:
-        """Take in, as they are now, the files that earlier runs read."""
+        """Take in, as they are now, the inputs that earlier runs read."""
         with contextlib.suppress(OSError, ValueError, TypeError):  # their rows are then checked
             self._extend(contents(dict.fromkeys(json.loads(self._list.read_bytes()))))
 
     def note(self, files: Iterable[tuple[str, str]]) -> None:
-        """Take in the files that a point has read."""
+        """Take in the inputs that a point has read."""
         if new := [file for file in dict.fromkeys(files) if file not in self._files]:
             self._extend(new)
             with atomically(self._list, overwrite=True) as temporary:
@@ -78,33 +81,59 @@ def _digest(*texts: str) -> str:
 
 
 def contents(names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each name with a digest of that file, which is empty if there is none to read."""
+    """Each name with a digest of that input, which is empty if there is none to read."""
     for name in names:
         digest = ""
-        if os.path.isfile(name):
+        if name.startswith(_VARIABLE):
+            variable = name.removeprefix(_VARIABLE)
+            digest = _digest(repr(os.getenv(variable) if variable else sorted(os.environ.items())))
+        elif os.path.isfile(name):
             with contextlib.suppress(OSError), open(name, "rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
         yield name, digest
 
 
 @contextlib.contextmanager
-def files_read() -> Iterator[set[str]]:
-    """Yields a set that gets the name of each file of the user's that the block reads."""
+def inputs_read(game: type) -> Iterator[set[str]]:
+    """Yields a set that gets the name of each input that the block reads."""
     _start_listening()
-    token = _opened.set(names := set[str]())
+    token = _reading.set((names := set[str](), game.__module__.partition(".")[0]))
     try:
         yield names
     finally:
-        _opened.reset(token)
+        _reading.reset(token)
 
 
 @functools.cache
 def _start_listening() -> None:
+    """Python has an audit event for opening a file, but none for reading the environment."""
     sys.addaudithook(_listen)
+    for method in ("__getitem__", "__iter__"):
+        setattr(type(os.environ), method, _noting_variable(getattr(type(os.environ), method)))
+
+
+def _noting_variable(method: Callable[..., object]) -> Callable[..., object]:
+    def noted(environment: object, *key: str | bytes) -> object:
+        if (reading := _reading.get()) and _is_for_rules(reading[1]):
+            reading[0].add(_VARIABLE + "".join(map(os.fsdecode, key)))
+        return method(environment, *key)
+
+    return noted
+
+
+def _is_for_rules(package: str) -> bool:
+    """Whether the caller of `noted` is the game's code, or a library that the game called."""
+    for frame, _ in traceback.walk_stack(sys._getframe(2)):
+        owner = frame.f_globals.get("__name__", "").partition(".")[0]
+        if owner == "markovgames":
+            return False
+        if owner == package or not is_library(owner):
+            return True
+    return False
 
 
 def _listen(event: str, arguments: tuple[object, ...]) -> None:
-    if event not in ("open", "sqlite3.connect") or (names := _opened.get()) is None:
+    if event not in ("open", "sqlite3.connect") or (reading := _reading.get()) is None:
         return
     path, flags = arguments[0], arguments[-1]
     is_written = isinstance(flags, int) and flags & os.O_WRONLY
@@ -114,4 +143,4 @@ def _listen(event: str, arguments: tuple[object, ...]) -> None:
     with contextlib.suppress(ValueError):  # unless it is a module's cached bytecode
         name = importlib.util.source_from_cache(name)
     if not (is_library_file(name) or name.startswith(_NO_DATA) or name.endswith(_KERNELS)):
-        names.add(name)
+        reading[0].add(name)

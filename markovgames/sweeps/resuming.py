@@ -1,7 +1,7 @@
 """Making sure that a stored sweep's rows are those of today's rules, before any is kept.
 
 An edit may change a single row. So every row whose stamp is not current is worked out again and
-compared. So are a few of the others, for what no stamp sees, such as an environment variable.
+compared. So are a few of the others, for what no stamp sees, such as a library's upgrade.
 """
 
 import contextlib

@@ -107,10 +107,28 @@ def test_without_the_list_of_files_every_row_is_checked():
     assert sweep([1, 2, 3]) == [1, 2, 3]
 
 
-def test_a_change_that_no_stamp_sees_is_found_by_the_sample(monkeypatch):
-    write_game("chances = [float(os.getenv('DARTS_CHANCE', 0.5))] * 9")
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("look_up", ["os.getenv", "os.environ.get", "os.environ.copy().get"])
+def test_a_variable_that_changes_one_row_is_found(monkeypatch, look_up, workers):
+    write_game(f"chances = [float({look_up}(f'DARTS_{{self.hits}}', 0.5))] * 12")
+    sweep(range(1, 8), workers)
+    monkeypatch.setenv("DARTS_2", "0.25")
+    with pytest.raises(mg.MarkovGamesError, match=r"at hits=2 the value was 4\.0, and is now 8\.0"):
+        sweep(range(1, 9))
+
+
+def test_a_variable_that_the_rules_never_read_costs_no_check(monkeypatch):
+    write_game("chances = [float(os.getenv('DARTS_CHANCE', 0.5))] * 12")
+    sweep(range(1, 8))
+    monkeypatch.setenv("NUMBA_UNHEARD_OF", "1")
+    assert sweep(range(1, 9)) == [4, 8]
+
+
+def test_a_change_that_no_stamp_sees_is_found_by_the_sample():
+    write_game("chances = [0.5 / len(os.listdir('boards'))] * 9")
+    Path("boards/first").mkdir(parents=True)
     sweep([1, 2, 3])
-    monkeypatch.setenv("DARTS_CHANCE", "0.2")
+    Path("boards/second").mkdir()
     with pytest.raises(mg.MarkovGamesError, match="other rules"):
         sweep([1, 2, 3, 4])
 
