@@ -19,7 +19,7 @@ from markovgames.tables.edge_values import (
 )
 from markovgames.tables.edges import Edges
 from markovgames.tables.headings import TOTALS, VALUES, hint, only, says_percent, words_of
-from markovgames.tables.matrix import distance_from, numbered
+from markovgames.tables.matrix import distance_from, numbered, pair_keys
 from markovgames.tables.names import (
     ERRORS,
     distinct_states,
@@ -151,7 +151,7 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
         require_no_error_value(name, edges.place(int(np.argmax(ends == states.index(name))) // 2))
     require_chances(edges, rows, edges.sources, numbers)
     if header := rows.repeated_header:
-        pairs = edges.sources.astype(np.int64) << 32 | edges.targets
+        pairs = pair_keys(edges.sources, edges.targets)
         if (
             rows.value is not None
             and np.isin(pairs[numbers > header], pairs[numbers < header]).any()

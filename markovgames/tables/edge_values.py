@@ -11,10 +11,8 @@ from markovgames.tables.cells import Column
 from markovgames.tables.edge_rows import EdgeRows
 from markovgames.tables.edges import Edges
 from markovgames.tables.headings import hint, words_of
-from markovgames.tables.matrix import CLOSE, distance_from, numbered
-from markovgames.tables.names import (
-    numbered_states,
-)
+from markovgames.tables.matrix import CLOSE, distance_from, numbered, pair_keys
+from markovgames.tables.names import numbered_states
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import Doubt, Reading
 from markovgames.tables.sheet import HEAD, Row
@@ -127,7 +125,7 @@ def _add_actions(
             raise MarkovGamesError(
                 "a table holds one player's choices; use JSON for a player column"
             )
-        require_chances(edges, rows, edges.sources.astype(np.int64) << 32 | codes, numbers)
+        require_chances(edges, rows, pair_keys(edges.sources, codes), numbers)
         edges.action, edges.action_names = codes, names
         edges.columns.pop(rows.headings[column], None)
 
@@ -139,32 +137,31 @@ def _doubt_action(edges: Edges, heading: str, cells: Row, counted: bool, leading
     """
     is_text, weights = heading in edges.unusable, np.nan_to_num(edges.weights.floats)
     are_counts = counted and bool((weights == np.floor(weights)).all())
-    codes, names = numbered_states(cells)
-    counting = any({*names} == {*map(str, range(i, i + len(names)))} for i in (0, 1))
-    are_labels = is_text or (counting and not hint(heading))
-    if are_counts and not are_labels:
+    may_be_labels = is_text or hint(heading) not in ("reward", "duration")
+    if are_counts and not may_be_labels:
         return
-    _, groups = np.unique(edges.sources.astype(np.int64) << 32 | codes, return_inverse=True)
-    if groups.max() + 1 == np.count_nonzero(np.bincount(edges.sources)):
+    codes, names = numbered_states(cells)
+    _, groups, sizes = np.unique(
+        pair_keys(edges.sources, codes), return_inverse=True, return_counts=True
+    )
+    if len(sizes) == _distinct(edges.sources):
         return
     sums = np.bincount(groups, weights)
     if not are_counts and min(distance_from(sums, 1), distance_from(sums, 100)) <= CLOSE:
         raise Doubt(
-            f"the rows sum to 1 for each {show(heading)}, as if {codes.max() + 1} tables were "
+            f"the rows sum to 1 for each {show(heading)}, as if {len(names)} tables were "
             "listed; keep only one",
             Reading(_AS["action"], {"roles": {heading: "action"}}, is_text and not counted),
             Reading("they are to be pooled", {"roles": {heading: "ignore"}}, natural=False),
         )
-    pairs = edges.sources.astype(np.int64) << 32 | edges.targets
-    repeats_pairs = _distinct(groups << 32 | edges.targets) > _distinct(pairs)
-    tells_targets = _distinct(edges.targets.astype(np.int64) << 32 | codes) == _distinct(
-        edges.targets
-    )
-    groups_rows = groups.max() + 1 < len(groups) and not tells_targets
-    may_split = repeats_pairs or (
-        (leading or (is_text and groups_rows)) and not _NOTE.search(heading)
-    )
-    if counted and are_labels and may_split and len(names) < len(codes):
+    if not (counted and may_be_labels and len(names) < len(codes)):
+        return
+    # Sums prove nothing among counts, so these are the signs of an action there.
+    moves = _distinct(pair_keys(edges.sources, edges.targets))
+    repeats_moves = _distinct(pair_keys(groups, edges.targets)) > moves
+    describes_targets = _distinct(pair_keys(edges.targets, codes)) == _distinct(edges.targets)
+    has_outcomes = (sizes > 1).mean() > (0 if is_text else 0.5) and not describes_targets
+    if repeats_moves or ((leading or has_outcomes) and not _NOTE.search(heading)):
         raise which_role(heading, "action", "ignore" if is_text else "reward")
 
 

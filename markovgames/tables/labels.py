@@ -10,7 +10,7 @@ from markovgames.arrays import csr
 from markovgames.rules.states import State
 from markovgames.tables.matrix import MISSING, Matrix, is_missing, numbered
 from markovgames.tables.options import Options
-from markovgames.tables.twins import as_one, one_spelling
+from markovgames.tables.twins import as_one, is_pattern, one_spelling
 
 Labels = list[State]
 
@@ -30,7 +30,7 @@ def matched(rows: Labels, columns: Labels) -> tuple[Labels, Labels]:
     columns = _without_affix(columns, rows, "to")
     if not all(isinstance(row, str) for row in rows):
         rows, columns = _read_alike(rows, columns)
-    respelled = _respelled(_respelled(columns, rows, _folded), rows, _as_r_name)
+    respelled = _respelled(_in_case_of_rows(columns, rows), rows, _as_r_name)
     apart = len(rows) == len(columns) and set(rows).isdisjoint(columns) and {*respelled} != {*rows}
     if apart and (labels := _only_real_labels(rows, columns)):
         return labels, labels
@@ -87,6 +87,22 @@ def _is_made_up(labels: Labels) -> bool:
         all(text == pattern.format(i) for i, text in enumerate(texts, first))
         for pattern, first in patterns
     )
+
+
+def _in_case_of_rows(columns: Labels, rows: Labels) -> Labels:
+    """Case means nothing, but in names such as Aa and AA. Those are one state only if the whole
+    header differs from the rows in the same way."""
+    respelled = _respelled(columns, rows, _folded)
+    changed = [(str(old), str(new)) for old, new in zip(columns, respelled) if old != new]
+    for style in (str.lower, str.upper) if len(changed) > 1 else ():
+        if any(all(style(pair[i]) == pair[1 - i] for pair in changed) for i in (0, 1)):
+            return respelled
+    return [old if _case_may_matter(old) else new for old, new in zip(columns, respelled)]
+
+
+def _case_may_matter(label: State) -> bool:
+    text = str(label)
+    return len(text) > 1 and text.isalpha() and is_pattern(text.lower())
 
 
 def _respelled(columns: Labels, rows: Labels, key: Callable[[State], object]) -> Labels:

@@ -120,6 +120,11 @@ def numbered(items: Sequence[Item]) -> tuple[Indices, list[Item]]:
     return np.fromiter(map(numbers.__getitem__, items), csr.INDEX, len(items)), list(numbers)
 
 
+def pair_keys(first: Indices, second: Indices) -> Indices:
+    """One number for each pair, in the order of the pairs."""
+    return first.astype(np.int64) << 32 | second
+
+
 def is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return bool(value != value)

@@ -14,7 +14,7 @@ from markovgames.tables.labels import Labels, matched, one_name_each
 from markovgames.tables.matrix import Matrix, is_missing, unit_of_columns
 from markovgames.tables.names import require_no_error_value
 from markovgames.tables.options import Options
-from markovgames.tables.readings import Doubt, Reading
+from markovgames.tables.readings import AmbiguityError, Doubt, Reading
 from markovgames.tables.sheet import Sheet, in_percent
 
 _PERCENT_UNIT = re.compile(r"[(\[]%[)\]]$|[^\W\d] ?%$")
@@ -26,6 +26,7 @@ def read(sheet: Sheet, block: Block, options: Options) -> Matrix:
         raise MarkovGamesError(f"the matrix has labels but no entries; {REMEDY}")
     _require_labels(sheet, block, rows, columns)
     _require_even(sheet, block)
+    _require_no_margin(sheet, block)
     options.require_headings(rows + columns)
     marked = _is_marked_percent(block, columns) and block.columns[0] not in sheet.percent_columns
     percent = in_percent(marked, options)
@@ -113,6 +114,16 @@ def _require_even(sheet: Sheet, block: Block) -> None:
         raise MarkovGamesError(
             f"{sheet.place(line.number)}: the row has {line.width - left:,} entries, but "
             f"the matrix has {len(block.columns):,} columns; {REMEDY}"
+        )
+
+
+def _require_no_margin(sheet: Sheet, block: Block) -> None:
+    """Without labels, a margin that is taken for a state would shift the numbers of the others."""
+    first_row, first_column = block.lines[0], (line[block.columns[0]] for line in block.lines)
+    if block.header is None and not first_row.width and not any(first_column):
+        raise AmbiguityError(
+            f"{sheet.place(first_row.number)}: this row and the first column are empty; if they "
+            "are a margin, remove them, and if they are the state 0, write 0 in the corner"
         )
 
 

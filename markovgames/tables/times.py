@@ -43,6 +43,8 @@ _TWO_PARTS = re.compile(r"(\d{1,9})[.,/](\d{1,9})")
 _CYCLES = {"w": 53, "wk": 53, "kw": 53, "week": 53, "q": 4, "quarter": 4, "m": 12, "month": 12}
 _CYCLES |= {"d": 31, "day": 31, "h": 24, "hour": 24}
 _MEANINGS = {"number": "they are numbers", "period": "they are numbered periods"}
+LONG_PAUSE = 0.15  # of a cycle: over three hours of a day, or two months of a year
+_STARTS_AGAIN = "may start again, with a new day or year that no column gives"
 _OLDEST_FIRST = Reading("the rows are in order of time", {"times": "file"})
 _NEWEST_FIRST = Reading("the newest row comes first", {"times": "reverse"})
 _EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)  # no zone means UTC
@@ -62,8 +64,15 @@ def settled(table: Observations, column: int, ids: Indices, coarsest: bool) -> A
     orders = [Reading(_MEANINGS.get(e, f"they are written {e}"), {"times": e}) for e in found]
     sign = "can be put in several orders"
     in_order = any(runs_forwards(each, ids) for each in found.values())
-    if coarsest and not in_order and any(_may_wrap(table, column, ids, form) for form in found):
-        sign = "may start again, with a new day or year that no column gives"
+    cycles = {form: _phases(table, column, form) for form in found} if coarsest else {}
+    if in_order and any(_spans_widest_gap(each, ids) for each in cycles.values()):
+        raise Doubt(
+            f"{place}: times such as {example} {_STARTS_AGAIN}, and sorting would hide that; add "
+            "it to them, unless there is only one",
+            *(each._replace(natural=False) for each in orders),
+        )
+    if not in_order and any(_may_wrap(form, each, ids) for form, each in cycles.items()):
+        sign = _STARTS_AGAIN
         orders.append(_OLDEST_FIRST)
         orders += [_NEWEST_FIRST] * (not any(runs_forwards(-each, ids) for each in found.values()))
     if len(orders) > 1:
@@ -71,25 +80,42 @@ def settled(table: Observations, column: int, ids: Indices, coarsest: bool) -> A
     return found.popitem()[1]
 
 
-def _may_wrap(table: Observations, column: int, ids: Indices, form: str) -> bool:
+def _may_wrap(form: str, phases: Array | None, ids: Indices) -> bool:
     """Whether times that are out of order may have passed midnight or the end of a year."""
-    if form in _YEARLESS:
-        return True
-    if (phases := _phases(table, column, form)) is None:
+    if phases is None:
         return False
     steps = _steps(phases, ids)
     down, up = -steps[steps < 0], steps[steps > 0]
-    if down.min() >= 0.5 or np.diff(np.unique(phases)).max() > 0.5:
+    if form in _YEARLESS or down.min() >= 0.5 or _spans_widest_gap(phases, ids):
         return True
     # Hours that are far apart, and in no order, may as well be those of several days.
     return bool(len(up) and (up.min() >= 0.5 or ("%M" in form and np.ptp(phases) > 1 / 6)))
 
 
+def _spans_widest_gap(phases: Array | None, ids: Indices) -> bool:
+    """Whether some id has times on both sides of a long pause, such as from 00:10 to 23:50.
+
+    Round the cycle, a log is likeliest to begin after its longest pause.
+    """
+    if phases is None:
+        return False
+    times = np.unique(phases)
+    pauses = np.diff(times, append=times[0] + 1).round(9)
+    widest = int(np.argmax(pauses))
+    if pauses[widest] <= max(pauses[-1], LONG_PAUSE):
+        return False
+    return bool(_steps(phases > times[widest], ids).any())
+
+
 def _phases(table: Observations, column: int, form: str) -> Array | None:
-    """Each time as a share of its cycle, if it is a time of day, or a week or such of no year."""
+    """Each time in cycles, if it is a time of day, or a date, week or such of no year."""
+    if form == "number" and _CYCLES.keys().isdisjoint(words_of(table.heading(column))):
+        return None
     codes, cells = numbered(table.column(column))
     if f" {form}" in _CLOCKS:
         return np.array([_seconds(form, cell) for cell in cells])[codes] / 86_400
+    if form in _YEARLESS:
+        return np.array([_seconds(form, cell) for cell in cells])[codes] / (366 * 86_400)
     if form == "period" and not any(_parts(_PERIOD, cells[0])[::3]):
         words = words_of(_parts(_PERIOD, cells[0])[1])
         values = np.array([int(_parts(_PERIOD, cell)[2]) for cell in cells])[codes]
@@ -140,14 +166,9 @@ def _forms(cells: list[str]) -> tuple[list[str], list[str]]:
     if example.isdecimal():
         return ["number", *(e for e in _PACKED.get(len(example), ()) if _fits(e, example))], []
     patterns = [(day + clock).strip() for day in _DAYS for clock in _CLOCKS if day + clock]
-    natural = ["number"] * ("/" not in example) + [
-        "iso",
-        *patterns,
-        *_MONTHS,
-        "period",
-        "year.week",
-    ]
-    natural += [form for form in _YEARLESS if "." not in form or example.endswith(".")]
+    yearless = [form for form in _YEARLESS if "." not in form or example.endswith(".")]
+    natural = [] if "/" in example else ["number"]
+    natural += ["iso", *patterns, *yearless, *_MONTHS, "period", "year.week"]
     if match := _TWO_PARTS.fullmatch(example):
         odd = ["number"] * (int(match[2]) <= 16) + ["major.minor", "minor.major"]
         if any(cell[:1] == "0" and cell[1:2].isdigit() for cell in cells):  # no number, then

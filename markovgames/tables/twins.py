@@ -52,7 +52,7 @@ def one_spelling(
     found: dict[int, int] = {}
     for key in [key for key, group in spellings.items() if len(group) > 1]:
         usual, *others = spellings[key]
-        if not _is_pattern(key):
+        if not is_pattern(key):
             found |= {i: usual for i in others if counted or suspect[i]}
         elif not _share_a_source([usual, *others], sources, targets):
             found |= {i: usual for i in others if suspect[i] and leaves[usual]}
@@ -73,7 +73,7 @@ def folded(name: State) -> str:
     return _SPACING.sub("", _DECORATION.sub("", text)).strip("'\"").removesuffix(".") or text
 
 
-def _is_pattern(name: str) -> bool:
+def is_pattern(name: str) -> bool:
     """Whether case is likely to carry meaning, as in the genotypes Aa and aa."""
     letters = list(filter(str.isalpha, name))
     return len(name) == 1 or 2 * len(set(letters)) <= len(letters)
