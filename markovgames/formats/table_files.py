@@ -17,7 +17,7 @@ from markovgames.formats.source import Source
 from markovgames.tables.edges import Edges
 from markovgames.tables.matrix import Matrix
 from markovgames.tables.options import Options
-from markovgames.tables.reader import read_sheet
+from markovgames.tables.reader import SheetReader
 from markovgames.tables.readings import AmbiguityError, Reading, the_one_reading
 from markovgames.tables.sequences import Sequences
 from markovgames.tables.sheet import Delimited, Sheet
@@ -35,7 +35,8 @@ def read(source: Source, options: Options) -> Chain:
 
 
 def from_sheet(sheet: Sheet, options: Options) -> Chain:
-    return the_one_reading(lambda each: as_chain(read_sheet(sheet, each), each), options, is_same)
+    reader = SheetReader(sheet)
+    return the_one_reading(lambda each: as_chain(reader.read(each), each), options, is_same)
 
 
 def _as_exported(source: Source, sheet: Sheet, options: Options) -> Chain:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import compress, count, zip_longest
 
 from markovgames.errors import MarkovGamesError
 from markovgames.rules.states import State
@@ -65,8 +65,12 @@ def block_of(sheet: Sheet, lines: list[Line], layout: str) -> Block:
 
 
 def used_columns(lines: list[Line]) -> list[int]:
-    columns = zip_longest(*(line.cells for line in lines))
-    return [i for i, cells in enumerate(columns) if any(cells)]
+    used, most = set[int](), max(line.width for line in lines)
+    for line in lines:
+        used.update(compress(count(), line.cells))
+        if len(used) == most:
+            break
+    return sorted(used)
 
 
 def writes_zeros(lines: list[Line], left: int = 0) -> bool:
@@ -75,7 +79,7 @@ def writes_zeros(lines: list[Line], left: int = 0) -> bool:
 
 def _labels_on_both_sides(filled: list[Line]) -> Block:
     header, *body = filled
-    body = [line for line in body if line.filled != header.filled or line.has_number] or body
+    body = [line for line in body if line.has_number or line.filled != header.filled] or body
     first = used_columns(filled)[0]
     short = header.width < max(line.width for line in body)
     if header[first] and short and len(header.cells) < len(body[0].cells):  # as R writes it

@@ -56,7 +56,8 @@ def is_number(cell: str) -> bool:
     """Whether a cell looks like a number, in any notation."""
     if _NUMERAL.fullmatch(cell):
         return True
-    return cell[:1] not in ("", "(") and bool(_NUMERAL.fullmatch(tidy(cell)))
+    is_name = cell[:1] in ("", "(") or (cell[0].isascii() and cell[0].isalpha())
+    return not is_name and bool(_NUMERAL.fullmatch(tidy(cell)))
 
 
 def is_entry(cell: str) -> bool:

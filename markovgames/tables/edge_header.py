@@ -9,10 +9,9 @@ from markovgames.numbers.reading import parse_number
 from markovgames.tables.cells import NOT_FINITE, is_entry, is_number
 from markovgames.tables.headings import VALUES, edge_columns, generated, meaning
 from markovgames.tables.options import Options, option
-from markovgames.tables.sheet import Row, is_comment, is_index, used_width
+from markovgames.tables.sheet import Head, Row, is_comment, is_index, used_width
 
 _WHOLE = re.compile(r"-?\d+([.,]0*)?|\d([.,]\d+)?[eE]\+\d+")
-Head = list[tuple[int, Row]]  # a table's first rows that hold something, with their numbers
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -13,17 +12,16 @@ from markovgames.numbers import exact_columns
 from markovgames.numbers.reading import parse_number
 from markovgames.rules.states import State
 from markovgames.tables import matrix_table
-from markovgames.tables.blocks import Block, block_of
+from markovgames.tables.blocks import Block
 from markovgames.tables.cells import is_number
 from markovgames.tables.edge_header import named_header, unnamed_header
 from markovgames.tables.headings import is_corner
 from markovgames.tables.labels import matched
 from markovgames.tables.layouts import Outline, layout_reading
-from markovgames.tables.lines import table_lines
 from markovgames.tables.matrix import Frame, Matrix, is_missing
 from markovgames.tables.options import Options
 from markovgames.tables.readings import Doubt
-from markovgames.tables.sheet import HEAD, Line, Row, Sheet
+from markovgames.tables.sheet import Line, Row, Sheet
 
 _NO_HEADER = "if it was read from a file without a header, read that with header=None or mg.read"
 _REMEDIES = {
@@ -112,11 +110,11 @@ def _is_word(cell: object) -> bool:
 def from_cells(cells: Array, options: Options, header: list[State] | None = None) -> Matrix:
     """The matrix among cells that may hold its labels too."""
     sheet = _Cells(cells, header, None)
-    head, lines = list(islice(sheet.filled(0), HEAD)), table_lines(sheet, options)
+    outline = Outline(sheet, skip=0)
     if options.layout:
-        return matrix_table.read(sheet, block_of(sheet, lines, options.layout), options)
+        return matrix_table.read(sheet, outline.block(options.layout), options)
+    head = sheet.head(skip=0)
     edges = named_header(head, options) or unnamed_header(head, options)
-    outline = Outline(sheet, lines)
     readings = outline.readings()
     if header is not None:
         readings = [each for each in readings if each.settings["layout"] in ("both", "columns")]
@@ -130,7 +128,7 @@ def from_cells(cells: Array, options: Options, header: list[State] | None = None
             "values=...), or read its file with mg.read"
         )
     natural = any(each.natural for each in readings)
-    if not natural and header is not None and all(map(is_number, lines[0].filled)):
+    if not natural and header is not None and all(map(is_number, outline.lines[0].filled)):
         raise MarkovGamesError(
             f"the headings {show(header, 60)} look like probabilities or counts; {_NO_HEADER}"
         )

@@ -30,6 +30,7 @@ _HINTS = {
 _TIME_UNIT = re.compile(
     r"[(\[](in )?(m?s|sec(ond)?s?|min(ute)?s?|h|hrs?|hours?|d|days?|weeks?|months?|years?)[)\]]"
 )
+_ONLY_NUMBERS = re.compile(r"[0-9.,eE+/%-]*+")
 _PERCENT = re.compile("%|percent|pct", re.IGNORECASE)
 _CORNER = re.compile(r"state|index|row_0|unnamed: 0", re.IGNORECASE)
 TOTALS = re.compile(
@@ -80,6 +81,8 @@ def edge_columns(row: Sequence[str], named: Sequence[str] | None = None) -> dict
     """The columns of each role, if this row is an edge list's header; otherwise nothing."""
     roles: dict[str, list[int]] = {}
     if len(row) > 1000:
+        return roles
+    if not named and _ONLY_NUMBERS.fullmatch("".join(row[1:])):  # a quick look at a matrix's row
         return roles
     for column, heading in enumerate(row):
         if not heading[:1].isdigit() and (role := meaning(heading)):

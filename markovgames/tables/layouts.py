@@ -3,14 +3,16 @@
 import contextlib
 import re
 from collections.abc import Sequence
+from functools import cache, partial
 
 from markovgames.errors import MarkovGamesError
 from markovgames.tables.blocks import Block, block_of, used_columns, writes_zeros
 from markovgames.tables.cells import is_entry
 from markovgames.tables.headings import is_corner
 from markovgames.tables.labels import matched
+from markovgames.tables.lines import table_lines
 from markovgames.tables.readings import Reading
-from markovgames.tables.sheet import Line, Sheet
+from markovgames.tables.sheet import Sheet
 
 _WHOLE = re.compile(r"-?[0-9]+(\.0+)?")
 _COUNTING = (["0", "1", "2"], ["1", "2", "3"])
@@ -30,9 +32,9 @@ def layout_reading(layout: str, natural: bool = True) -> Reading:
 class Outline:
     """Each `_may_...` says whether a layout is natural (True), odd (False) or out (None)."""
 
-    def __init__(self, sheet: Sheet, lines: list[Line]) -> None:
-        self.sheet, self.lines = sheet, lines
-        self.top, *self.body = filled = [line for line in lines if line.width]
+    def __init__(self, sheet: Sheet, skip: int) -> None:
+        self.sheet, self.lines = sheet, table_lines(sheet, skip)
+        self.top, *self.body = filled = [line for line in self.lines if line.width]
         self.left, *others = used_columns(filled)
         self.corner, self.heads = self.top[self.left], [self.top[i] for i in others]
         self.sides = [line[self.left] for line in self.body]
@@ -40,6 +42,7 @@ class Outline:
         words = sum(not is_entry(cell) for cell in self.heads if cell)
         self.words_above = words > 0 and 2 * words + self.named >= len(self.top.filled[1:])
         self.words_beside = all(self.sides) and not all(map(is_entry, self.sides))
+        self.block = cache(partial(block_of, sheet, self.lines))  # of a layout
 
     def readings(self) -> list[Reading]:
         """The layouts that suit the table's shape and its labels, the likeliest first."""
@@ -48,7 +51,7 @@ class Outline:
         found = []
         for layout in sorted(tests, key=lambda each: each != self.likeliest and self.corner != ""):
             with contextlib.suppress(MarkovGamesError):
-                natural = tests[layout](block_of(self.sheet, self.lines, layout))
+                natural = tests[layout](self.block(layout))
                 found += [] if natural is None else [layout_reading(layout, natural)]
         return found
 

@@ -6,15 +6,15 @@ from collections import Counter
 from markovgames.budget import check_memory
 from markovgames.errors import LimitError, MarkovGamesError, show
 from markovgames.tables.cells import is_number
-from markovgames.tables.options import Options, option
+from markovgames.tables.options import option
 from markovgames.tables.sheet import HEAD, MAX_COLUMNS, Line, Sheet, is_comment
 
 
-def table_lines(sheet: Sheet, options: Options) -> list[Line]:
+def table_lines(sheet: Sheet, skip: int) -> list[Line]:
     """The rows from the header to the last before any footnote. Rows of empty cells are kept."""
     lines: list[Line] = []
     size = 0
-    for number, row in sheet.numbered(options.skip):
+    for number, row in sheet.numbered(skip):
         if len(lines) > MAX_COLUMNS + HEAD:
             raise LimitError(
                 f"the table has over {MAX_COLUMNS:,} rows, too many for a matrix; if it is an "
@@ -24,8 +24,12 @@ def table_lines(sheet: Sheet, options: Options) -> list[Line]:
         check_memory(40 * (size := size + len(cells) + 5), "reading the matrix")
         if len(cells) > 1 or any(cells):
             lines.append(Line(number, cells))
-    labels = {cell for line in lines[:20] for cell in line.cells[1:] if is_comment(cell)}
-    lines = [line for line in lines if not _is_comment(line) or line.cells[0] in labels]
+    labels = set[str]().union(*(line.cells[1:] for line in lines[:20]))
+    lines = [
+        line
+        for line in lines
+        if not _is_comment(line) or (is_comment(line[0]) and line[0] in labels)
+    ]
     numeric = [i for i, line in enumerate(lines) if line.has_number]
     if not numeric:
         raise _why_no_numbers(sheet, lines)
@@ -56,8 +60,8 @@ def _why_no_numbers(sheet: Sheet, lines: list[Line]) -> MarkovGamesError:
 
 def _is_comment(line: Line) -> bool:
     """A cell such as `#1` may be a state, so it is a comment only if it stands alone."""
-    first, *others = line.filled or [""]
-    return is_comment(first) or (first.startswith("#") and not others)
+    first = next(filter(None, line.cells), "")
+    return is_comment(first) or (first.startswith("#") and len(line.filled) == 1)
 
 
 def _first_line(lines: list[Line], numeric: list[int]) -> int:

@@ -1,54 +1,64 @@
 """Reading a sheet: as an edge list, a matrix or observations, whichever it is."""
 
-from itertools import islice
+from functools import cache, partial
 
 from markovgames.errors import MarkovGamesError
 from markovgames.tables import edge_list, matrix_table, sequences
-from markovgames.tables.blocks import block_of
-from markovgames.tables.edge_header import Head, named_header, unnamed_header
+from markovgames.tables.edge_header import Header, named_header, unnamed_header
 from markovgames.tables.edges import Edges
 from markovgames.tables.layouts import Outline, layout_reading
-from markovgames.tables.lines import require_one_table, table_lines
+from markovgames.tables.lines import require_one_table
 from markovgames.tables.matrix import Matrix
 from markovgames.tables.observations import resemblance
 from markovgames.tables.options import Options
 from markovgames.tables.readings import Doubt, Reading
 from markovgames.tables.sequences import Sequences
-from markovgames.tables.sheet import HEAD, Sheet
+from markovgames.tables.sheet import Head, Sheet
 
 
-def read_sheet(sheet: Sheet, options: Options) -> Edges | Matrix | Sequences:
-    """What the sheet holds, if the options leave no doubt. Call it by way of `the_one_reading`."""
-    if options.sequences:
-        return sequences.read(sheet, options)
-    head = list(islice(sheet.filled(options.skip), HEAD))
-    if options.layout in (None, "edges") and (header := named_header(head, options)):
-        return edge_list.read(sheet, header, options)
-    if options.layout is None:
-        raise _which_layout(sheet, head, options)
-    if options.layout == "edges":
+class SheetReader:
+    """Reads one sheet with any options. Its cells are looked at once for all the readings."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self._head = cache(sheet.head)  # these two take the number of rows to skip
+        self._outline = cache(partial(Outline, sheet))
+
+    def read(self, options: Options) -> Edges | Matrix | Sequences:
+        """What it holds, if the options leave no doubt. Call it by way of `the_one_reading`."""
+        sheet = self._sheet
+        if options.sequences:
+            return sequences.read(sheet, options)
+        if options.layout not in (None, "edges"):
+            return self._matrix(options)
+        head = self._head(options.skip)
+        if header := named_header(head, options):
+            return edge_list.read(sheet, header, options)
         header = unnamed_header(head, options)
-        assert header is not None
-        return edge_list.read(sheet, header, options)
-    lines = table_lines(sheet, options)
-    try:
-        return matrix_table.read(sheet, block_of(sheet, lines, options.layout), options)
-    except Doubt:
-        raise
-    except MarkovGamesError:
-        require_one_table(sheet, lines)
-        raise
+        if header and options.layout:
+            return edge_list.read(sheet, header, options)
+        readings = [layout_reading("edges", header.natural)] if header else []
+        if not (header and header.is_no_matrix):
+            outline = self._outline(options.skip)
+            readings = outline.readings() + readings
+            readings = readings or [layout_reading(outline.likeliest, natural=False)]
+        raise _which_layout(sheet, head, header, readings, options)
+
+    def _matrix(self, options: Options) -> Matrix:
+        outline = self._outline(options.skip)
+        try:
+            return matrix_table.read(self._sheet, outline.block(options.layout), options)
+        except Doubt:
+            raise
+        except MarkovGamesError:
+            require_one_table(self._sheet, outline.lines)
+            raise
 
 
-def _which_layout(sheet: Sheet, head: Head, options: Options) -> MarkovGamesError:
-    """The layouts that a table may have, if its headings do not say that it lists moves."""
-    header = unnamed_header(head, options)
-    readings = [layout_reading("edges", header.natural)] if header else []
-    if not (header and header.is_no_matrix):
-        outline = Outline(sheet, table_lines(sheet, options))
-        readings = outline.readings() + readings or [
-            layout_reading(outline.likeliest, natural=False)
-        ]
+def _which_layout(
+    sheet: Sheet, head: Head, header: Header | None, readings: list[Reading], options: Options
+) -> Doubt:
+    """For a table whose headings do not say that it lists moves, given the layouts it may have."""
     settings = {"sequences": True} | ({"normalize": False} if options.normalize else {})
     observed = Reading("it lists what was observed", settings, natural=False)
     if looks := resemblance([row for _, row in head]):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 Row = list[str]
+Head = list[tuple[int, Row]]
 HEAD = 200  # rows that show how a table is laid out
 BATCH = 512  # rows that are read together; few enough to stay in the processor's cache
 MAX_COLUMNS = 100_000
@@ -60,9 +61,9 @@ class Line:
     def filled(self) -> Row:
         return list(filter(None, self.cells))
 
-    @property
+    @cached_property
     def has_number(self) -> bool:
-        return any(map(is_number, self.cells))
+        return any(map(is_number, filter(None, self.cells)))
 
     @property
     def is_uniform(self) -> bool:
@@ -95,11 +96,10 @@ class Sheet:
                 )
             yield number, row
 
-    def filled(self, skip: int) -> Iterator[tuple[int, Row]]:
-        """The rows that hold something, trimmed, with their numbers."""
-        for number, row in self.numbered(skip):
-            if any(cells := list(map(str.strip, row))):
-                yield number, cells
+    def head(self, skip: int) -> Head:
+        """The first rows that hold something, trimmed, with their numbers."""
+        trimmed = ((number, list(map(str.strip, row))) for number, row in self.numbered(skip))
+        return list(islice(((number, row) for number, row in trimmed if any(row)), HEAD))
 
     def place(self, row: int, column: int | None = None) -> str:
         raise NotImplementedError
@@ -314,8 +314,8 @@ def _score(lines: list[str], delimiter: str, options: Options) -> tuple[bool, in
     rows = [row for row in rows if len(row) > 1]
     widths = Counter(map(len, rows))
     headed = any(widths[len(row)] > 1 and edge_columns(row, options.columns) for row in rows)
-    cells = (cell for row in rows if not is_comment(row[0]) for cell in row)
-    return headed, sum(map(len, filter(is_number, cells)))
+    cells = Counter(chain.from_iterable(row for row in rows if not is_comment(row[0])))
+    return headed, sum(len(cell) * count for cell, count in cells.items() if is_number(cell))
 
 
 def _separates(lines: list[str], mark: str) -> bool:
