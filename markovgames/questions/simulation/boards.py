@@ -1,12 +1,11 @@
 """Moving many games at once over a chain. A game's *position* is the number of its state."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Reals, csr
+from markovgames.arrays import Indices, Reals, csr
 from markovgames.chains.chain import Chain
 from markovgames.chains.weights import choose_arithmetic
 from markovgames.questions.play.plans import PlayedChain
@@ -61,41 +60,27 @@ class Board(Protocol):
         """The choice behind an edge of the latest moves."""
 
 
-@dataclass(frozen=True)
-class Dealer:
-    """Draws an edge from each of many rows at once, by bisection."""
+def bisect_rows(running: Reals, begin: Indices, end: Indices, drawn: Reals) -> Indices:
+    """For each row, from `begin` up to `end`, the entry that its random number falls in.
 
-    running: Reals  # by edge: the sum of the chances in its row, up to and including its own
-    rounds: int  # of bisection that the longest row needs
-
-    @classmethod
-    def of(cls, chain: Chain) -> "Dealer":
-        choose_arithmetic(False, None, chain)  # which refuses formulas
-        lengths = np.diff(chain.indptr)
-        rounds = int(lengths.max() - 1).bit_length()
-        # Running sums within each row by doubling. One sum over all rows would lose small chances.
-        running = chain.probabilities / np.repeat(chain.totals, lengths)
-        place = np.arange(len(chain.indices)) - np.repeat(chain.indptr[:-1], lengths)
-        for shift in (1 << k for k in range(rounds)):
-            running[shift:] += running[:-shift] * (place[shift:] >= shift)
-        return cls(running, rounds)
-
-    def draw(self, begin: Indices, end: Indices, random: np.random.Generator) -> Indices:
-        """One of the edges from `begin` up to `end`, for each pair of those."""
-        low, high, drawn = begin, end - 1, random.random(len(begin))
-        for _ in range(self.rounds):
-            middle = low + (high - low >> 1)
-            beyond = (self.running[middle] <= drawn) & (middle < high)
-            low, high = np.where(beyond, middle + 1, low), np.where(beyond, high, middle)
-        return low
+    `running` has, by entry, the sum of the chances in its row, up to and including its own.
+    """
+    low, high = begin, end - 1
+    for _ in range(int((high - low).max(initial=0)).bit_length()):
+        middle = low + (high - low >> 1)
+        beyond = (running[middle] <= drawn) & (middle < high)
+        low, high = np.where(beyond, middle + 1, low), np.where(beyond, high, middle)
+    return low
 
 
-def decision_at(chain: Chain, edge: int) -> Decision:
-    return chain.action_of(edge) if isinstance(chain, PlayedChain) else None
-
-
-def status_of(target: Mask, stop: Mask, trapped: Mask) -> Indices:
-    return np.select([target, stop, trapped], [FINISHED, STOPPED, TRAPPED], PLAYING).astype(np.int8)
+def _running_chances(chain: Chain) -> Reals:
+    """Summed within each row by doubling. One sum over all rows would lose small chances."""
+    lengths = np.diff(chain.indptr)
+    running = chain.probabilities / np.repeat(chain.totals, lengths)
+    place = np.arange(len(chain.indices)) - np.repeat(chain.indptr[:-1], lengths)
+    for shift in (1 << k for k in range(int(lengths.max() - 1).bit_length())):
+        running[shift:] += running[:-shift] * (place[shift:] >= shift)
+    return running
 
 
 class ChainBoard:
@@ -104,11 +89,14 @@ class ChainBoard:
     work = 0.0
 
     def __init__(self, query: Query) -> None:
+        choose_arithmetic(False, None, query.chain)  # which refuses formulas
         self.query, self._chain = query, query.chain
-        self._dealer, self._durations = Dealer.of(query.chain), durations_of(query.chain).floats
-        self.status = status_of(query.target, query.stop, query.analyse()[1] & LEAVES == 0)
+        self._running = _running_chances(query.chain)
+        self._durations = durations_of(query.chain).floats
+        kinds = [query.target, query.stop, query.analyse()[1] & LEAVES == 0]
+        self.status = np.select(kinds, [FINISHED, STOPPED, TRAPPED], PLAYING).astype(np.int8)
         self.reward_names = list(dict.fromkeys([*self._chain.rewards, *self._chain.state_rewards]))
-        self.has_chance = self._chain.continuous or self._dealer.rounds > 0
+        self.has_chance = self._chain.continuous or bool(np.diff(self._chain.indptr).max() > 1)
 
     def __reduce__(self) -> tuple[object, ...]:
         return ChainBoard, (self.query,)
@@ -137,8 +125,8 @@ class ChainBoard:
         return states_at(self.query.original.states, positions)
 
     def decision(self, edge: int) -> Decision:
-        return decision_at(self._chain, edge)
+        return self._chain.action_of(edge) if isinstance(self._chain, PlayedChain) else None
 
     def _draw(self, positions: Indices, random: np.random.Generator) -> Indices:
-        indptr = self._chain.indptr
-        return self._dealer.draw(indptr[positions], indptr[positions + 1], random)
+        indptr, drawn = self._chain.indptr, random.random(len(positions))
+        return bisect_rows(self._running, indptr[positions], indptr[positions + 1], drawn)

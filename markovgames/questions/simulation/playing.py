@@ -7,6 +7,7 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Reals
+from markovgames.arrays.kernels import without_collection
 from markovgames.progress import Progress
 from markovgames.questions.simulation.boards import (
     PLAYING,
@@ -58,7 +59,8 @@ def play_games(board: Board, games: int, seed: int, max_steps: int) -> PlayOuts:
     what = f"simulating {games:,} games of up to {max_steps:,} moves"
     # From the rules, it may be long before any game ends, so the bar counts moves.
     is_quick, made = isinstance(board, ChainBoard), 0
-    with Progress("playing games", games) if is_quick else Progress("making moves") as progress:
+    bar = Progress("playing games", games) if is_quick else Progress("making moves")
+    with bar as progress, without_collection():
         for step in range(1, max_steps + 1):
             if not len(playing):
                 break

@@ -1,191 +1,331 @@
 """Playing straight from the rules, for a game that is too large to explore.
 
-When games come to states whose moves are unknown, just that *piece* of the game is explored. A
-row is then the same as in the whole chain, so a seed gives the same games either way, unless one
-falls into a trap.
+A move is drawn in two stages: an action, by the policy, and then one of its outcomes. Both use one
+random number, as a move on the game's chain does. So a seed gives the same games either way, unless
+one falls into a trap. Each table of chances is filled in when a game first needs it.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import count
+import contextlib
+import gc
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Indices, Vector, csr
-from markovgames.chains.chain import Chain
-from markovgames.chains.models import as_chain
-from markovgames.questions.play.policies import Rules
-from markovgames.questions.posing.derived import durations_of
+from markovgames.arrays import Indices, Reals, Vector, csr
+from markovgames.chains.chain import Chain, Choices
+from markovgames.chains.models import default_start
+from markovgames.dice import Die
+from markovgames.errors import MarkovGamesError, OpenChoiceError, show
+from markovgames.numbers.column import Numbers
+from markovgames.questions.play.policies import Rules, with_policy
+from markovgames.questions.posing import selection
 from markovgames.questions.posing.request import Request
 from markovgames.questions.simulation.boards import (
+    FINISHED,
     PLAYING,
+    STOPPED,
     TRAPPED,
-    Dealer,
     Decision,
     Moves,
-    decision_at,
+    bisect_rows,
 )
-from markovgames.questions.simulation.on_rules import KEPT_EDGES, OnRules
-from markovgames.rules.states import State
+from markovgames.questions.simulation.positions import Offer, Position, PositionReader, amounts
+from markovgames.rules.blame import blame
+from markovgames.rules.game import Game, has_payoff, prepare
+from markovgames.rules.reader import Rest
+from markovgames.rules.states import After, State
+from markovgames.rules.steps import CHANCE, Move
 
-PIECE_COST, EDGE_COST = 100_000, 100  # in units of the work limit
-# Each piece has its overhead. So where states have few moves, and play is likely to come to the
-# next ones, a piece looks ahead until it has this many states.
-FEW_MOVES, LOOK_AHEAD = 3, 64
-TRAP_STATES = 2000  # the largest trap that is recognised
+POSITION_COST, EDGE_COST = 1000, 100  # in units of the work limit
+KEPT_EDGES = 2_000_000  # beyond these, the board forgets all that it knows of the game
+TRAP_STATES, TRAP_BATCH = 2000, 64  # the largest trap that is recognised, and a step of the search
 FIRST_TRAP_CHECK = 256  # moves; it is repeated whenever their number has doubled
+PROBED_MOVES = 300
+LARGE_TURNS = 1000  # edges seen in those moves; exploring such a game would take many seconds
 UNKNOWN = -1
 
 
-class _Columns:
-    """Named arrays of one length, to which rows are appended. What a row lacks is 0."""
+class Probe(NamedTuple):
+    """What the first moves of one game show. It may miss subgames that come later."""
+
+    has_subgames: bool
+    has_large_turns: bool
+
+
+def _with_room(array: Vector, length: int, filler: int = 0) -> Vector:
+    """The array, made longer if it has fewer entries than this."""
+    if len(array) >= length:
+        return array
+    return np.append(array, np.full(2 * length - len(array), filler, array.dtype))
+
+
+class _Lotteries:
+    """A growing table. Each key, a small whole number, gets a row of entries with their chances."""
 
     def __init__(self) -> None:
-        self.arrays: dict[str, Vector] = {}
-        self.length = 0
+        self.size = 0  # the entries so far
+        self.longest = 0  # of the rows
+        self._running = np.zeros(0)  # by entry: the chances of its row, up to and including its own
+        self._begin, self._end = np.zeros((2, 0), np.int64)  # by key; 0 while it has no row
 
-    def __getitem__(self, name: str) -> Vector:
-        return self.arrays[name]
+    def lacking(self, keys: Indices) -> list[int]:
+        """Those that have no row yet, each once."""
+        room = int(keys.max()) + 1
+        self._begin, self._end = _with_room(self._begin, room), _with_room(self._end, room)
+        return sorted(set(keys[self._end[keys] == 0].tolist()))
 
-    def append(self, rows: int, columns: dict[str, Vector]) -> None:
-        end = self.length + rows
-        for name, values in columns.items():
-            self.arrays.setdefault(name, np.zeros(0, values.dtype))
-        for name, array in self.arrays.items():
-            if len(array) < end:
-                self.arrays[name] = np.append(array, np.zeros(2 * end - len(array), array.dtype))
-            self.arrays[name][self.length : end] = columns.get(name, 0)
-        self.length = end
+    def add(self, keys: list[int], rows: list[list[float]]) -> None:
+        """The chances for keys that were `lacking`. Their entries get the next numbers."""
+        lengths = np.array(list(map(len, rows)))
+        self._end[keys] = ends = self.size + np.cumsum(lengths)
+        self._begin[keys] = ends - lengths
+        self._running = _with_room(self._running, ends[-1])
+        self._running[self.size : ends[-1]] = [total for row in rows for total in accumulate(row)]
+        self.size, self.longest = int(ends[-1]), max(self.longest, int(lengths.max()))
+
+    def entries(self, keys: Indices) -> Indices:
+        """Of all these rows."""
+        return np.concatenate(list(map(np.arange, self._begin[keys], self._end[keys])))
+
+    def draw(self, keys: Indices, drawn: Reals) -> tuple[Indices, Reals]:
+        """The entry that each random number falls in, and how far into it: a new such number."""
+        begin = self._begin[keys]
+        if self.longest == 1:
+            return begin, drawn
+        entries = bisect_rows(self._running, begin, self._end[keys], drawn)
+        before = np.where(entries > begin, self._running[entries - 1], 0)
+        return entries, (drawn - before) / (self._running[entries] - before)
 
 
-class RulesBoard(OnRules):
-    """The `Board` of a game's rules, played under a policy."""
+class _Action(NamedTuple):
+    position: Position
+    row: int
+    decision: Decision
 
-    def __init__(self, request: Request, policy: Rules) -> None:
-        super().__init__(request, policy)
+
+class RulesBoard:
+    """The `Board` of a game's rules, played under a policy.
+
+    `seats` is the number of players that is assumed, and `seats_met` how many have decided or
+    been paid so far. In a subgame, player 1 has the seat after player 0's, or else the first.
+    """
+
+    def __init__(self, request: Request, policy: Rules, seats: int = 2) -> None:
+        assert isinstance(request.model, Game)
+        prepare(request.model)
+        self._request, self._game, self._policy = request, request.model, policy
+        self._is_target, self._is_avoided = (
+            None if states is None else selection.predicate(states, request.model)
+            for states in (request.target, request.avoid)
+        )
+        self.reader = PositionReader(request.model, seats)
+        self.reward_names = self.reader.reward_names
+        self.seats_met, self.has_ended = 0, False
+        self.work, self.has_chance = 0.0, False
         self._memory = budget.MemoryWatch(f"playing {type(self._game).__name__}")
         self._forget()
 
     def _forget(self) -> None:
-        self._states: list[State] = []  # by position: those that play has come to
-        self._positions: dict[State, int] = {}
-        self._by_position = _Columns()  # its status, and the begin and end of its row
-        self._rows: dict[State, tuple[int, int]] = {}  # of every state that has been explored
-        self._by_edge, self._rewards = _Columns(), _Columns()
-        self._successors: list[State] = []  # by edge
-        self._pieces: list[tuple[int, Chain]] = []  # each with the number of its first edge
-        self._rounds = 0
-        self._met = 0  # how many states play had come to at the last review
+        self.reader.forget()
+        self._numbers: dict[State, int] = {}
+        self._positions: list[Position] = []
+        self.status = np.zeros(0, np.int8)
+        self._actions_of, self._actions = _Lotteries(), list[_Action]()  # for each position
+        self._edges_of = _Lotteries()  # for each action
+        self._action_of, self._moves = list[_Action](), list[Move]()  # by edge
+        # By edge, once a game has taken it:
+        self._leads_to, self._durations = np.zeros(0, csr.INDEX), np.zeros(0)
+        self._rewards: dict[str, Reals] = defaultdict(lambda: np.zeros(len(self._durations)))
+        self._reviewed = 0  # how many positions there were at the last review
 
-    @property
-    def status(self) -> Indices:
-        return self._by_position["status"]
+    def probe(self) -> Probe:
+        """What one game shows in its first moves, if it takes its actions in turn."""
+        reader, random = self.reader, np.random.default_rng(0)
+        with contextlib.suppress(MarkovGamesError):  # which playing in earnest will raise again
+            at = self._positions[self.begin(1, random)[0]]
+            for count in range(PROBED_MOVES):
+                most = LARGE_TURNS if reader.met_subgame else 10 * LARGE_TURNS
+                if reader.moves_read > most or self._status_of(at.state) != PLAYING:
+                    break
+                rows = reader.offer(at).rows
+                moves, chances = reader.row(at, rows[count % len(rows)])
+                at = reader.after(at, moves[np.argmax(np.cumsum(chances) > random.random())])
+        return Probe(reader.met_subgame, reader.met_subgame and reader.moves_read > LARGE_TURNS)
 
     def begin(self, games: int, random: np.random.Generator) -> Indices:
-        states, drawn = self._starts(games, random)
-        return self._place(states)[drawn]
+        own = default_start(self._game)
+        start = own if self._request.start is None else self._request.start
+        has_dice_as_states = isinstance(own, Die) and isinstance(start, Die)
+        if has_dice_as_states or not selection.is_distribution(start):
+            return np.full(games, self._place(Position.of(start)), csr.INDEX)
+        states, chances = selection.start_chances(dict(start.items()))
+        running = np.cumsum(chances.floats / chances.floats.sum())
+        drawn = np.searchsorted(running[:-1], random.random(games), side="right")
+        return np.array([self._place(Position.of(state)) for state in states], csr.INDEX)[drawn]
 
     def advance(self, positions: Indices, random: np.random.Generator) -> Moves:
-        self._find_rows(np.unique(positions[self._by_position["end"][positions] == 0]))
-        begin, end = (self._by_position[name][positions] for name in ("begin", "end"))
-        edges = Dealer(self._by_edge["running"], self._rounds).draw(begin, end, random)
-        leads_to = self._by_edge["leads to"]
-        untried = np.unique(edges[leads_to[edges] == UNKNOWN])
-        leads_to[untried] = self._place([self._successors[edge] for edge in untried.tolist()])
-        rewards = {name: column[edges] for name, column in self._rewards.arrays.items()}
-        return Moves(edges, leads_to[edges], self._by_edge["duration"][edges], rewards)
+        self._find_actions(positions)
+        actions, drawn = self._actions_of.draw(positions, random.random(len(positions)))
+        self._find_edges(actions)
+        edges, _ = self._edges_of.draw(actions, drawn)
+        self._follow(edges)
+        self.has_chance |= self._actions_of.longest > 1 or self._edges_of.longest > 1
+        rewards = {name: column[edges] for name, column in self._rewards.items()}
+        return Moves(edges, self._leads_to[edges], self._durations[edges], rewards)
 
     def review(self, positions: Indices, moves: int, last: bool) -> Indices:
+        gc.collect(0)  # the garbage of the rules, as Python is not collecting any by itself
         is_due = moves >= FIRST_TRAP_CHECK and moves.bit_count() == 1
-        is_circling, self._met = self._met == len(self._states), len(self._states)
+        is_circling, self._reviewed = self._reviewed == len(self._positions), len(self._positions)
         if last or (is_due and is_circling):
             self._look_for_traps(positions[self.status[positions] == PLAYING])
-        if self._by_edge.length <= KEPT_EDGES:
+        if max(len(self._moves), self.reader.moves_read) <= KEPT_EDGES:
             return positions
-        states, status = list(self.states(positions)), self.status[positions]
+        self._memory.check()
+        occupied, status = [self._positions[each] for each in positions], self.status[positions]
         self._forget()
-        positions = self._place(states)
+        positions = np.array(list(map(self._place, occupied)), csr.INDEX)
         self.status[positions] = status
         return positions
 
     def states(self, positions: Indices) -> Iterable[State]:
-        return map(self._states.__getitem__, positions.tolist())
+        return [self._positions[each].state for each in positions.tolist()]
 
     def decision(self, edge: int) -> Decision:
-        first, piece = self._pieces[bisect_right(self._pieces, edge, key=lambda each: each[0]) - 1]
-        return decision_at(piece, edge - first)
+        return self._action_of[edge].decision
 
-    def _seen(self) -> list[State]:
-        return [*self._states, *self._successors]
+    def states_asked(self) -> list[State]:
+        """The game's own states in which the board remembers having asked the rules."""
+        states = (action.position.state for action in self._actions)
+        return list(dict.fromkeys(state for state in states if type(state) is not After))
 
-    def _place(self, states: list[State]) -> Indices:
-        """The positions of these states. A new one gets the next."""
-        new = [state for state in dict.fromkeys(states) if state not in self._positions]
-        self._positions.update(zip(new, count(len(self._states))))
-        self._states += new
-        unexplored = np.zeros(len(new), np.int64)
-        status = np.array([*map(self._status, new)], np.int8)
-        self._by_position.append(
-            len(new), {"status": status, "begin": unexplored, "end": unexplored}
-        )
-        return np.array([*map(self._positions.__getitem__, states)], csr.INDEX)
+    def require_plausible_names(self) -> None:
+        """Refuse a target that is unlike every state that play came to, or came next to."""
+        for role, states in (("target", self._request.target), ("avoid", self._request.avoid)):
+            if states is not None:
+                edges = zip(self._action_of, self._moves)
+                ahead = (move.state for action, move in edges if not action.position.around)
+                seen = [*self._numbers, *(state for state in ahead if type(state) is not Rest)]
+                selection.require_like_some(self._game, states, role, seen)
 
-    def _status(self, state: State) -> int:
-        return self._status_of(state, goes_on=state in self._rows)
+    def _place(self, position: Position) -> int:
+        """The number of a position. A new one gets the next."""
+        state, fresh = position.state, len(self._positions)
+        if (number := self._numbers.setdefault(state, fresh)) == fresh:
+            self._positions.append(position)
+            self.status = _with_room(self.status, fresh + 1)
+            self.status[fresh] = self._status_of(state)
+            self.work += POSITION_COST
+        return number
 
-    def _find_rows(self, positions: Indices) -> None:
-        states = list(self.states(positions))
-        if unexplored := [state for state in states if state not in self._rows]:
-            is_narrow = self._by_edge.length <= FEW_MOVES * len(self._rows)
-            self._add(self._piece(unexplored, LOOK_AHEAD * is_narrow, again=False))
-        if states:
-            begin, end = np.array([self._rows[state] for state in states]).T
-            self._by_position["begin"][positions], self._by_position["end"][positions] = begin, end
+    def _status_of(self, state: State) -> int:
+        if type(state) is After:
+            return PLAYING
+        try:
+            if is_over := self._game.is_over(state):
+                self._count_seats_paid(state)
+            if self._is_target and self._is_target(state):
+                return FINISHED
+            if self._is_avoided and self._is_avoided(state):
+                return STOPPED
+        except Exception as error:
+            raise blame(error, f"the rules or the target failed in state {show(state)}") from error
+        if not is_over:
+            return PLAYING
+        return STOPPED if self._is_target else FINISHED
 
-    def _piece(self, states: list[State], size: int, again: bool) -> Chain:
-        """The chain of these states and, up to `size` in all, of those that follow, with every
-        other state terminal. States that have been explored are included only `again`."""
-        inside = dict.fromkeys(states, 1)
+    def _count_seats_paid(self, ending: State) -> None:
+        self.has_ended = True
+        if has_payoff(self._game) and isinstance(paid := self._game.payoff(ending), tuple | list):
+            self.seats_met = max(self.seats_met, len(paid))
 
-        def is_outside(state: State) -> bool:
-            wanted = len(inside) < size and (again or state not in self._rows)
-            if wanted and self._status(state) == PLAYING:
-                inside[state] = 1
-            return state not in inside
+    def _find_actions(self, numbers: Indices) -> None:
+        """Those that the policy may take in these positions. Chance counts as having one."""
+        if not (new := self._actions_of.lacking(numbers)):
+            return
+        offers = {number: self.reader.offer(self._positions[number]) for number in new}
+        deciding = [number for number, offer in offers.items() if offer.player != CHANCE]
+        states = [self._positions[number].state for number in deciding]
+        mixes = dict(zip(deciding, _mixes(self._policy, states, [offers[n] for n in deciding])))
+        mixes = {number: mixes.get(number, {0: 1.0}) for number in new}
+        self._actions_of.add(new, [list(mix.values()) for mix in mixes.values()])
+        for number, (player, actions, rows) in offers.items():
+            self.seats_met = max(self.seats_met, player + 1)
+            for place in mixes[number]:
+                decision = None if player == CHANCE else (player, actions[place])
+                self._actions.append(_Action(self._positions[number], rows[place], decision))
 
-        with budget.limits(max_states=csr.MAX_INDEX):
-            piece = as_chain(self._game, dict(inside), is_outside, trace=False)
-        piece = self._with_choices_made(piece)
-        self.work += PIECE_COST + EDGE_COST * len(piece.indices)
-        self._memory.check()
-        return piece
+    def _find_edges(self, numbers: Indices) -> None:
+        """The outcomes of these actions."""
+        if not (new := self._edges_of.lacking(numbers)):
+            return
+        actions = [self._actions[number] for number in new]
+        rows = [self.reader.row(action.position, action.row) for action in actions]
+        self._edges_of.add(new, [row.chances for row in rows])
+        for action, row in zip(actions, rows):
+            self._action_of += [action] * len(row.moves)
+            self._moves += row.moves
+            self.work += EDGE_COST * len(row.moves)
+        self._leads_to = _with_room(self._leads_to, len(self._moves), UNKNOWN)
+        self._durations = _with_room(self._durations, len(self._moves))
+        for name, column in self._rewards.items():
+            self._rewards[name] = _with_room(column, len(self._moves))
 
-    def _add(self, piece: Chain) -> None:
-        dealer, first, edges = Dealer.of(piece), self._by_edge.length, len(piece.indices)
-        states, bounds = list(piece.states), (first + piece.indptr.astype(np.int64)).tolist()
-        for number in np.flatnonzero(~piece.terminal).tolist():
-            self._rows[states[number]] = bounds[number], bounds[number + 1]
-        self._successors += map(states.__getitem__, piece.indices.tolist())
-        columns = {"running": dealer.running, "duration": durations_of(piece).floats}
-        self._by_edge.append(edges, columns | {"leads to": np.full(edges, UNKNOWN, csr.INDEX)})
-        self._rewards.append(edges, {name: each.floats for name, each in piece.rewards.items()})
-        self.reward_names |= dict.fromkeys(piece.rewards)
-        self._pieces.append((first, piece))
-        self._rounds = max(self._rounds, dealer.rounds)
-        self.has_chance = self._rounds > 0 or self.has_chance
+    def _follow(self, edges: Indices) -> None:
+        """Find where these edges lead, and what they take and pay."""
+        for edge in sorted(set(edges[self._leads_to[edges] == UNKNOWN].tolist())):
+            action, move = self._action_of[edge], self._moves[edge]
+            self._leads_to[edge] = self._place(self.reader.after(action.position, move))
+            self._durations[edge], rewards = amounts(action.position, move)
+            for name, amount in rewards.items():
+                self._rewards[name][edge] = amount
 
     def _look_for_traps(self, playing: Indices) -> None:
-        """Explore on from where most games are. If nothing there ever stops, it is a trap."""
+        """Search on from where most games are. If nothing there ever stops, it is a trap."""
         while len(playing):
-            state = self._states[np.bincount(playing).argmax()]
-            piece = self._piece([state], TRAP_STATES, again=True)
-            reached = Request(replace(piece, start=state)).pose().reached()
-            if (reached & piece.terminal).any():
-                return
-            trap = self._place(
-                [piece.states[number] for number in np.flatnonzero(reached).tolist()]
-            )
-            self.status[trap] = TRAPPED
+            found, searched = [int(np.bincount(playing).argmax())], 0
+            while len(batch := np.array(found[searched : searched + TRAP_BATCH], csr.INDEX)):
+                if (
+                    len(found) > TRAP_STATES
+                    or np.isin(self.status[batch], (FINISHED, STOPPED)).any()
+                ):
+                    return
+                self._find_actions(batch)
+                self._find_edges(actions := self._actions_of.entries(batch))
+                self._follow(edges := self._edges_of.entries(actions))
+                found += np.setdiff1d(self._leads_to[edges], found).tolist()
+                searched += len(batch)
+            self.status[found] = TRAPPED
             playing = playing[self.status[playing] == PLAYING]
+
+
+def _mixes(policy: Rules, states: list[State], offers: Sequence[Offer]) -> list[dict[int, float]]:
+    """For each state, the policy's chance of each action that it plays, by the action's place.
+
+    Policies are read on chains, so this makes one in which every action leads back to its state.
+    """
+    if not states:
+        return []
+    first = csr.offsets(np.array([len(offer.actions) for offer in offers]))
+    players = np.array([offer.player for offer in offers], np.int8)
+    choices = Choices(first, players, [action for offer in offers for action in offer.actions])
+    indptr, certain = np.arange(first[-1] + 1), Numbers(np.ones(first[-1]))
+    never = np.zeros(len(states), bool)
+    decisions = Chain(states, indptr, csr.row_of_each(first), certain, never, choices=choices)
+    played = with_policy(decisions, policy, lenient=True)
+    if played.choices:
+        raise OpenChoiceError(
+            f"a player has a choice in state {show(states[played.choices.first_deciding])}, and "
+            "the game is too large to find the best one; give a policy that makes every choice, "
+            'such as policy="random" (--policy random)'
+        )
+    assert played.origins is not None
+    mixes: list[dict[int, float]] = [{} for _ in states]
+    columns = played.indices, played.origins - first[played.indices], played.probabilities
+    for state, place, chance in zip(*(column.tolist() for column in columns)):
+        mixes[state][place] = chance
+    return mixes

@@ -3,14 +3,14 @@
 import contextlib
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from markovgames import budget
+from markovgames.arrays import csr
 from markovgames.chains.chain import Chain
-from markovgames.chains.models import Model, States, default_start, is_rules, starts_in
+from markovgames.chains.models import Model, States, as_chain, default_start, is_rules, starts_in
 from markovgames.errors import LimitError, MarkovGamesError, OpenChoiceError
 from markovgames.numbers.reading import whole_number
 from markovgames.questions.endings import is_ending
@@ -28,20 +28,17 @@ from markovgames.questions.simulation.boards import (
     Board,
     ChainBoard,
 )
-from markovgames.questions.simulation.on_rules import OnRules
 from markovgames.questions.simulation.playing import Moment, PlayOuts, play_games, sample_game_on
 from markovgames.questions.simulation.rules_board import RulesBoard
-from markovgames.questions.simulation.subgame_board import Probe, SubgameBoard
 from markovgames.questions.simulation.summary import Simulation
-from markovgames.rules.game import Game
+from markovgames.rules.game import Game, has_payoff
 from markovgames.rules.measures import measures_of
-from markovgames.rules.reach import Reach
 from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State
-from markovgames.rules.subgames import subgame
 
 # Rules are explored first if they have no more states than the games might visit anyway.
 STATES_PER_GAME, FEWEST_EXPLORED = 25, 20_000
+MOVES_TO_AN_ENDING = 100_000  # at most, in a game that is played on to count its seats
 CHECKED_FOR_DRAWS = 100  # states of a game with subgames
 
 
@@ -90,8 +87,9 @@ def simulate(
     run = Run.checked(request, policy, games, seed, max_steps)
     if not is_rules(model):
         return run.on_chain(request.pose(choices=None))
-    if not run.probe.has_large_turns:
-        query = run.explored(worth_exploring(0 if run.probe.has_subgames else run.games))
+    probe = RulesBoard(request, None).probe()
+    if not probe.has_large_turns:
+        query = run.explored(worth_exploring(0 if probe.has_subgames else run.games))
         if query:
             return run.on_chain(query)
     return run.on_large_game()
@@ -127,11 +125,6 @@ class Run:
             return self.request.pose(choices=None)
         return None
 
-    @cached_property
-    def probe(self) -> Probe:
-        by_seat = len(self.policy) if isinstance(self.policy, tuple | list) else 0
-        return SubgameBoard(self.request, None, max(2, by_seat)).probe()
-
     def on_chain(self, query: Query) -> Simulation:
         """Play on the chain that the request has been posed on."""
         board = ChainBoard(self._with_choices_made(query))
@@ -140,10 +133,9 @@ class Run:
 
     def on_large_game(self) -> Simulation:
         """Play straight from the rules, unless the policy leaves choices to be made best."""
+        by_seat = len(self.policy) if isinstance(self.policy, tuple | list) else 0
         try:
-            return (
-                self._in_subgames(self.probe.seats) if self._needs_subgames() else self._on_rules()
-            )
+            return self._on_rules(seats=max(2, by_seat))
         except OpenChoiceError as error:
             if self.policy is None:
                 raise _no_policy() from None
@@ -156,34 +148,33 @@ class Run:
             query = self.request.pose(choices=None)
         return self.on_chain(query)
 
-    def _needs_subgames(self) -> bool:
-        """A piece of a game for three or more cannot tell which seat a subgame's player 1 has."""
-        if self.probe.has_subgames or self.probe.seats == 2:
-            return self.probe.has_subgames
-        reach = Reach(self.request.model, self.request.start)
-        return "subgame" in reach.names or any(each is subgame for each in reach.values)
-
-    def _on_rules(self) -> Simulation:
-        board = RulesBoard(self.request, self.policy)
-        played = play_games(board, self.games, self.seed, self.max_steps)
-        return self._summary_of_rules(played, board, RulesBoard(self.request, self.policy))
-
-    def _in_subgames(self, seats: int) -> Simulation:
-        game, board = self.request.model, SubgameBoard(self.request, self.policy, seats)
+    def _on_rules(self, seats: int) -> Simulation:
+        """Which seat a subgame's player 1 has depends on how many there are, and only play shows
+        that. So the games are played again if more seats turn up than were assumed."""
+        game, start = self.request.model, self.request.start
         assert isinstance(game, Game)
-        start = self.request.start
+        board, fresh = (RulesBoard(self.request, self.policy, seats) for _ in range(2))
         before = Snapshot(game, starts_in(default_start(game) if start is None else start))
         played = play_games(board, self.games, self.seed, self.max_steps)
-        if board.seats_met > seats:  # so the seat after the last was taken for another
-            return self._in_subgames(board.seats_met)
-        if before.may_have_drawn():
-            before.require_no_draws(game, board.own_states(CHECKED_FOR_DRAWS))
-        return self._summary_of_rules(played, board, SubgameBoard(self.request, self.policy, seats))
-
-    def _summary_of_rules(self, played: PlayOuts, board: OnRules, fresh: Board) -> Simulation:
+        sample = sample_game_on(fresh, self.seed, self.max_steps)
+        if board.reader.met_subgame or fresh.reader.met_subgame:
+            if not board.has_ended and has_payoff(game):  # which has an entry for each seat
+                self._play_to_an_ending(fresh)
+            if (met := max(board.seats_met, fresh.seats_met)) > seats:
+                return self._on_rules(met)
+            if before.may_have_drawn():
+                before.require_no_draws(game, board.states_asked()[:CHECKED_FOR_DRAWS])
+        elif before.is_in_doubt() and (asked := dict.fromkeys(board.states_asked(), 1)):
+            with budget.limits(max_states=csr.MAX_INDEX):  # exploring refuses rules that vary
+                as_chain(game, asked, lambda state: state not in asked, trace=False)
         if self.max_steps:
             board.require_plausible_names()
-        return self._summary(played, None, sample_game_on(fresh, self.seed, self.max_steps))
+        return self._summary(played, None, sample)
+
+    def _play_to_an_ending(self, board: RulesBoard) -> None:
+        """One game, past `max_steps`. The policy need not cover the moves that it then comes to."""
+        with contextlib.suppress(MarkovGamesError):
+            play_games(board, 1, self.seed, MOVES_TO_AN_ENDING)
 
     def _with_choices_made(self, query: Query) -> Query:
         if not query.chain.choices:

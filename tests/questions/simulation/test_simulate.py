@@ -2,6 +2,7 @@ import copy
 import itertools
 import math
 import pickle
+import random
 import time
 from dataclasses import dataclass
 from fractions import Fraction as F
@@ -374,3 +375,63 @@ def test_a_subgames_second_player_has_the_third_seat(play, courses):
     tips_its_seat = tuple(lambda state, seat=seat: seat for seat in range(3))
     played = play(Dinner(courses), policy=tips_its_seat, games=3, seed=1)
     assert played.rewards["tip"].tolist() == [2, 2, 2]
+
+
+@dataclass(frozen=True)
+class Dessert(Dinner):
+    """Play goes on for a while after the tip, so a game can be cut off before anyone is paid."""
+
+    def is_over(self, course):
+        return course > self.courses + 10
+
+    def step(self, course):
+        return super().step(course) if course <= self.courses else mg.Move(course + 1)
+
+
+@pytest.mark.parametrize("max_steps", [405, 1000])
+def test_a_sample_game_shows_the_third_seat_in_a_late_subgame(max_steps):
+    played = from_rules(Dessert(400), policy="random", games=2, seed=1, max_steps=max_steps)
+    assert [each.player for each in played.sample_game() if each.player is not None] == [2]
+
+
+class Stuck(mg.Game):
+    """Half of the games enter a subgame that never ends."""
+
+    start = "door"
+
+    def is_over(self, place):
+        return place == "out"
+
+    def step(self, place):
+        if place == "door":
+            return {"out": F(1, 2), "cellar": F(1, 2)}
+        return mg.subgame(Pit(math.inf)).map(lambda _: "out")
+
+
+def test_a_trap_inside_a_subgame():
+    played = from_rules(Stuck(), games=2000, seed=1)
+    assert (played.cut_off, played.unfinished) == (0, pytest.approx(500, abs=80))
+
+
+@pytest.mark.parametrize(
+    ("move", "reason"),
+    [
+        (lambda n: mg.Move(n + 1, duration=-1), "negative"),
+        (lambda n: {n + 1: 0.5, n + 2: 0.4}, "sum to 1"),
+        (lambda n: mg.Move((n + 1, [])), "not hashable"),
+        (lambda n: mg.Move(n + random.randint(1, 3)), "not draw one"),
+        (lambda n, calls=itertools.count(): mg.Move(n + 1 + next(calls) % 7), "keep all"),  # noqa: B008
+    ],
+)
+def test_faulty_rules_are_refused_without_exploring(move, reason):
+    class Faulty(mg.Game):
+        start = 0
+
+        def is_over(self, n):
+            return n >= 50
+
+        def step(self, n):
+            return move(n) if n > 20 else mg.Move(n + 1)
+
+    with pytest.raises(mg.MarkovGamesError, match=reason):
+        from_rules(Faulty(), games=5, seed=1)
