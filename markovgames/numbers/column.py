@@ -95,7 +95,7 @@ class Numbers:
             except ValueError as reason:
                 place = where(int(np.argmax(codes == code)))
                 raise MarkovGamesError(f"{place}, {values[code]!r}, {reason}") from None
-        return Numbers(self.floats, codes, values)
+        return Numbers(self.floats, codes.astype(np.int32), values)
 
     @property
     def formulas(self) -> list[Number]:

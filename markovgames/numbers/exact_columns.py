@@ -1,15 +1,17 @@
 """Sums and products of columns of numbers that lose nothing of what the user gave."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from markovgames.arrays import Indices, csr, objects
+from markovgames.arrays import Indices, Mask, csr, objects
+from markovgames.errors import MarkovGamesError
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
-from markovgames.numbers.reading import intended_fraction, to_float
+from markovgames.numbers.reading import to_float
 
 
 def coded(codes: Indices, table: Sequence[object]) -> Numbers:
@@ -17,6 +19,15 @@ def coded(codes: Indices, table: Sequence[object]) -> Numbers:
     table = [Fraction(value) if isinstance(value, int) else value for value in table]
     floats = np.array(list(map(to_float, table)), float)
     return Numbers(floats[codes], codes.astype(np.int32), table)
+
+
+def constant(value: int, count: int) -> Numbers:
+    return coded(np.zeros(count, np.int32), [value])
+
+
+def flags(mask: Mask) -> Numbers:
+    """Exactly 1 where the mask is set, and 0 elsewhere."""
+    return coded(mask.astype(np.int32), [0, 1])
 
 
 def integers(values: Indices) -> Numbers:
@@ -28,16 +39,10 @@ def intended(column: Numbers) -> Numbers | None:
     """The column with 1/10 for 0.1 and 1/6 for 1/6, or None if a float stands for no fraction."""
     if column.codes is not None and column.codes.min(initial=0) >= 0:
         return column
-    codes = np.full(len(column), -1, np.int32) if column.codes is None else column.codes.copy()
-    floats = column.floats[codes < 0]
-    try:
-        list(map(intended_fraction, floats[:100].tolist()))  # settles most without sorting
-        distinct, positions = np.unique(floats, return_inverse=True)
-        fractions = list(map(intended_fraction, distinct.tolist()))
-    except ValueError:
-        return None
-    codes[codes < 0] = len(column.table) + positions
-    return Numbers(column.floats, codes, [*column.table, *fractions])
+    with contextlib.suppress(MarkovGamesError):
+        column.take(np.arange(min(len(column), 100))).as_meant(str)  # settles most without sorting
+        return column.as_meant(str)
+    return None
 
 
 def literal(column: Numbers) -> Numbers:
@@ -93,6 +98,8 @@ def combined(
 
 def joined(*columns: Numbers) -> Numbers:
     """The columns end to end."""
+    if not any(map(len, columns[1:])):
+        return columns[0]
     floats = np.concatenate([column.floats for column in columns])
     table: list[object] = []
     codes = []
@@ -101,6 +108,13 @@ def joined(*columns: Numbers) -> Numbers:
         codes.append(np.where(own < 0, own, own + np.int32(len(table))))
         table += column.table
     return Numbers(floats, np.concatenate(codes), table) if table else Numbers(floats)
+
+
+def patched(column: Numbers, where: Mask, values: Numbers) -> Numbers:
+    """The column with these values, in order, at the marked places."""
+    entries = np.arange(len(column))
+    entries[where] = len(column) + np.arange(len(values))
+    return joined(column, values).take(entries)
 
 
 def positions_among(keys: Indices, wanted: Indices) -> Indices:
@@ -114,7 +128,5 @@ def pick(column: Numbers, positions: Indices, default: int) -> Numbers:
     """The entries at these positions, with a default wherever the position is -1."""
     if positions.min(initial=0) >= 0:
         return column.take(positions)
-    filler = Numbers(np.array([float(default)]))
-    return joined(column, filler if column.codes is None else integers(np.array([default]))).take(
-        positions
-    )
+    filler = Numbers(np.full(1, float(default))) if column.codes is None else constant(default, 1)
+    return joined(column, filler).take(positions)

@@ -1,5 +1,6 @@
 """`Plan`: a policy as arrays, and the chain of a game that is played by it."""
 
+import operator
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
@@ -8,14 +9,14 @@ from typing import Self, cast
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Vector, csr
+from markovgames.arrays import Indices, Vector, csr
 from markovgames.chains.chain import CHANCE, Chain, Choices
 from markovgames.chains.choices import BOTH
 from markovgames.chains.weights import choose_arithmetic, edge_weights
 from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Rationals, Residues
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import combined, constant, flags, joined, patched
 from markovgames.numbers.floats import SMALLEST_NORMAL
-from markovgames.questions.posing.derived import joined
 from markovgames.questions.posing.query import Query
 
 OPEN, MIXED = -1, -2  # in place of a row: the choice is not made, or is left to chance
@@ -86,7 +87,9 @@ class Plan:
         state, rows = chain.row_states[row], self.rows.copy()
         rows[state] = row
         own = chain.row_states[: len(self.chances[0]) if self.chances else 0] == state
-        return Plan(rows, tuple(_patched(each, own, flags(own[own])) for each in self.chances))
+        return Plan(
+            rows, tuple(patched(each, own, constant(1, own.sum())) for each in self.chances)
+        )
 
     def completed(
         self,
@@ -112,12 +115,12 @@ class Plan:
         )
         chances = []
         for seat in (0, 1):
-            column = self.chances[seat] if seat < len(self.chances) else flags(owners >= 0)
+            column = self.chances[seat] if seat < len(self.chances) else constant(1, len(owners))
             replying = (self.rows == OPEN_TO[seat])[owners]
             taken = whole.choices.places[seat][: len(owners)] == places[owners]
-            column = _patched(column, replying, flags(taken[replying]))
+            column = patched(column, replying, flags(taken[replying]))
             if mixes:
-                column = _patched(
+                column = patched(
                     column, both_open[owners], _numbers(mixes[seat][found], arithmetic)
                 )
             chances.append(column)
@@ -162,26 +165,15 @@ class Plan:
 
     def _chances_of(self, rows: Indices, arithmetic: Arithmetic) -> Numbers:
         """Of playing each of these rows; 1 for those of helpers."""
-        entries, one = np.minimum(rows, len(self.chances[0])), flags(np.ones(1, bool))
+        entries, one = np.minimum(rows, len(self.chances[0])), constant(1, 1)
         first, *second = (joined(column, one).take(entries) for column in self.chances)
         return _products(first, second[0], arithmetic) if second else first
-
-
-def flags(mask: Mask) -> Numbers:
-    """Exactly 1 where the mask is set, and 0 elsewhere."""
-    return Numbers(mask.astype(float), mask.astype(np.int32), [Fraction(0), Fraction(1)])
 
 
 def _numbers(values: Vector, arithmetic: Arithmetic) -> Numbers:
     if not arithmetic.exact:
         return Numbers(values)
     return Numbers.read(list(map(arithmetic.export, values)), str)
-
-
-def _patched(column: Numbers, where: Mask, values: Numbers) -> Numbers:
-    entries = np.arange(len(column))
-    entries[where] = len(column) + np.arange(len(values))
-    return joined(column, values).take(entries)
 
 
 def _joint_rows(chain: Chain, plan: Indices, rows: Indices) -> Indices:
@@ -257,13 +249,7 @@ def _is_exact(column: Numbers) -> bool:
 def _products(first: Numbers, second: Numbers, arithmetic: Arithmetic) -> Numbers:
     """Exact if the arithmetic is, or if both columns are: each distinct pair is multiplied once."""
     if _is_exact(first) and _is_exact(second):
-        assert first.codes is not None and second.codes is not None
-        size = len(second.table)
-        pairs, kinds = np.unique(
-            first.codes.astype(np.int64) * size + second.codes, return_inverse=True
-        )
-        products = [first.table[k // size] * second.table[k % size] for k in pairs.tolist()]
-        return Numbers.read(products, str).take(kinds)
+        return combined(operator.mul, first, second)
     floats = first.floats * second.floats
     if not arithmetic.exact and floats.min(initial=1) >= SMALLEST_NORMAL:
         return Numbers(floats)

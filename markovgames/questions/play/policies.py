@@ -15,6 +15,7 @@ from markovgames.chains.choices import BOTH, CHANCE
 from markovgames.errors import MarkovGamesError, UnknownStateError, show, unknown
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import constant, joined
 from markovgames.numbers.floats import ROW_TOLERANCE
 from markovgames.numbers.reading import spell
 from markovgames.questions.play.plans import (
@@ -24,11 +25,9 @@ from markovgames.questions.play.plans import (
     Plan,
     PlayedChain,
     SomeActions,
-    flags,
 )
 from markovgames.questions.play.policy import Policy, TimedPolicy, deciding_states
 from markovgames.questions.play.unrolling import TimedStates
-from markovgames.questions.posing.derived import joined
 from markovgames.rules.blame import blame
 from markovgames.rules.identity import require_equality
 from markovgames.rules.side_effects import Snapshot
@@ -81,7 +80,9 @@ def read_policy(
         plan = _Reader(chain, own, at_once if seat else deciding, seat).read(rules)
         if seat == 0:
             rows = np.where(plan.rows < 0, plan.rows, rows + (plan.rows - own.first[:-1]))
-        chances.append(plan.chances[0].take(own_rows) if plan.chances else flags(own_rows >= 0))
+        chances.append(
+            plan.chances[0].take(own_rows) if plan.chances else constant(1, len(own_rows))
+        )
         is_open[seat] = plan.rows == OPEN
     codes = np.select([is_open.all(axis=0), *is_open], [OPEN, *OPEN_TO], MIXED)
     return Plan(np.where(at_once, codes, rows).astype(csr.INDEX), tuple(chances))

@@ -16,17 +16,18 @@ from markovgames.chains.chain import Chain, State
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import constant, joined
 from markovgames.progress import Progress
 from markovgames.questions.answers import Answers
 from markovgames.questions.play.objective import Objective
-from markovgames.questions.play.plans import MIXED, Plan, flags
+from markovgames.questions.play.plans import MIXED, Plan
 from markovgames.questions.play.policies import Rules, depends_on_time_left, read_policy
 from markovgames.questions.play.policy import Seats, TimedPolicy
 from markovgames.questions.play.search import CycleError, Found, Run, Search, has_open_choices
 from markovgames.questions.play.strategy import StoredStrategy, ended, start_of, without
 from markovgames.questions.play.unrolling import Clock, TimedStates, unrolled
 from markovgames.questions.posing.costs import shares
-from markovgames.questions.posing.derived import joined, with_states
+from markovgames.questions.posing.derived import with_states
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play import floats
 from markovgames.solvers.play.induction import Induction, Sequels
@@ -200,7 +201,7 @@ class _Layers:
                     problem = replace(problem, gains=paid[0], losses=paid[1])
                 if step == 0:
                     inherited = self.objective.inherited(problem)
-                    induction = Induction(problem, self.sequels, inherited, query.rtol, work)
+                    induction = Induction(arithmetic, self.sequels, inherited, query.rtol, work)
                 outcome = induction.solve_next(problem)
                 if query.chain.formulas and not problem.must_end and outcome.infinite.any():
                     raise IllPosed(int(np.argmax(outcome.infinite)))  # a formula has no sign
@@ -240,7 +241,7 @@ class TimedStrategy:
         own = replace(query.original, explored=query.original.explored or query.from_rules)
         timed, time = unrolled(own, clock), clock.time_left(clock.steps)
         chosen = [np.where(p.rows < 0, p.rows, p.rows + k * rows) for k, p in enumerate(self.plans)]
-        certain = flags(np.ones(rows, bool))
+        certain = constant(1, rows)
         columns = zip_longest(*(plan.chances for plan in self.plans), fillvalue=certain)
         plan = Plan(np.concatenate(chosen), tuple(joined(*each) for each in columns))
         stop = self.policy._states.repeated(query.stop[: len(query.original)])

@@ -1,7 +1,7 @@
 """Time in ticks, and a game with a horizon as a chain whose states are `(state, time_left)`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
@@ -15,6 +15,7 @@ from markovgames.chains.models import States
 from markovgames.errors import MarkovGamesError, UnknownStateError, show
 from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import coded, constant, patched
 from markovgames.questions.horizons import read_time
 from markovgames.questions.play.plans import SomeActions
 from markovgames.questions.posing.derived import durations_of
@@ -60,6 +61,8 @@ class Clock:
         return cls(tick, steps, remainder, np.array(ticks, csr.INDEX)[kinds])
 
     def time_left(self, step: int) -> int | Fraction:
+        if self.tick.denominator == self.remainder.denominator == 1:  # much quicker in integers
+            return self.remainder.numerator + step * self.tick.numerator
         time = self.remainder + step * self.tick
         return int(time) if time.denominator == 1 else time
 
@@ -147,7 +150,7 @@ def unrolled(chain: Chain, clock: Clock) -> Chain:
     late, out_of_time = after < 0, np.arange(len(table)) == len(table) - 1
     indices = np.where(late, len(table) - 1, after * len(chain) + chain.indices[edges])
     times = [clock.time_left(step) for step in range(before[late].max(initial=0) + 1)]
-    rewards = {name: _changed(each.take(edges), late) for name, each in chain.rewards.items()}
+    rewards = {name: _zeroed(each.take(edges), late) for name, each in chain.rewards.items()}
 
     def pointers(own: Indices, last: int) -> Indices:
         return csr.offsets(np.append(np.tile(np.diff(own), copies), last))
@@ -163,10 +166,9 @@ def unrolled(chain: Chain, clock: Clock) -> Chain:
         indices.astype(csr.INDEX),
         chain.weights.take(edges),
         table.repeated(chain.terminal) | out_of_time,
-        duration=_changed(durations_of(chain).take(edges), late, times, before[late]),
+        duration=patched(durations_of(chain).take(edges), late, coded(before[late], times)),
         rewards=rewards | _state_rewards_on_edges(chain, edges, late),
-        payoff=chain.payoff
-        and _changed(chain.payoff.take(_cycle(len(chain), copies)), out_of_time),
+        payoff=chain.payoff and _zeroed(chain.payoff.take(_cycle(len(chain), copies)), out_of_time),
         choices=choices,
         normalize=chain.normalize,
         unusable=chain.unusable,
@@ -190,7 +192,7 @@ def _state_rewards_on_edges(chain: Chain, edges: Indices, late: Mask) -> dict[st
         if name in chain.rewards:
             pairs = zip(column.tolist(), chain.rewards[name].tolist())
             column = Numbers.read([_rational(a) + _rational(b) for a, b in pairs], str)
-        rewards[name] = _changed(column.take(edges), late)
+        rewards[name] = _zeroed(column.take(edges), late)
     return rewards
 
 
@@ -199,16 +201,8 @@ def _rational(number: Number) -> Number:
     return read_amount(number, "a reward") if isinstance(number, float) else number
 
 
-def _changed(
-    column: Numbers, where: Mask, values: Sequence[object] = (0,), which: Indices | int = 0
-) -> Numbers:
-    """The column with `values[which]` in the marked places."""
-    new = Numbers.read(values, str)
-    assert new.codes is not None
-    codes = np.full(len(column), -1, np.int32) if column.codes is None else column.codes.copy()
-    floats = column.floats.copy()
-    codes[where], floats[where] = len(column.table) + new.codes[which], new.floats[which]
-    return Numbers(floats, codes, [*column.table, *new.table])
+def _zeroed(column: Numbers, where: Mask) -> Numbers:
+    return patched(column, where, constant(0, int(where.sum())))
 
 
 def without_clock(function: Callable[[State], object], if_late: object, timed: State) -> object:

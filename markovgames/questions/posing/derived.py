@@ -6,14 +6,13 @@ a variant has every arithmetic and the error bound with no further work.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
 from markovgames.arrays import Indices, csr
 from markovgames.chains.chain import CHANCE, Chain, Choices, State
-from markovgames.numbers import Number
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import constant, joined
 from markovgames.questions.posing.query import Query
 
 
@@ -68,13 +67,16 @@ def with_states(
     states, edges = len(lengths), len(destinations)
 
     def padded(columns: Mapping[str, Numbers], count: int) -> dict[str, Numbers]:
-        return {key: joined(column, _repeated(0, count)) for key, column in columns.items()}
+        return {key: joined(column, constant(0, count)) for key, column in columns.items()}
 
     choices = chain.choices and Choices(
         _continued(chain.choices.first, np.ones(states, int)),
         np.append(chain.choices.player, np.full(states, CHANCE, chain.choices.player.dtype)),
         _WithHelpers(chain.choices.actions, None, states),
     )
+    duration = chain.duration
+    if edges:
+        duration = joined(durations_of(chain), durations or constant(0, edges))
     return replace(
         chain,
         states=_WithHelpers(chain.states, name, states),
@@ -82,10 +84,10 @@ def with_states(
         indices=np.append(chain.indices, destinations.astype(csr.INDEX)),
         weights=joined(chain.weights, weights),
         terminal=np.append(chain.terminal, lengths == 0),
-        duration=joined(durations_of(chain), durations or _repeated(0, edges)),
+        duration=duration,
         rewards=padded(chain.rewards, edges),
         state_rewards=padded(chain.state_rewards, states),
-        payoff=chain.payoff and joined(chain.payoff, _repeated(0, states)),
+        payoff=chain.payoff and joined(chain.payoff, constant(0, states)),
         choices=choices,
     )
 
@@ -96,21 +98,4 @@ def _continued(indptr: Indices, lengths: Indices) -> Indices:
 
 def durations_of(chain: Chain) -> Numbers:
     """By edge."""
-    return _repeated(1, len(chain.indices)) if chain.duration is None else chain.duration
-
-
-def _repeated(value: int, count: int) -> Numbers:
-    return Numbers(np.full(count, float(value)), np.zeros(count, np.int32), [Fraction(value)])
-
-
-def joined(*columns: Numbers) -> Numbers:
-    """One column after another."""
-    floats = np.concatenate([column.floats for column in columns])
-    if all(column.codes is None for column in columns):
-        return Numbers(floats)
-    codes, table = [], list[Number]()
-    for column in columns:
-        own = np.full(len(column), -1, np.int32) if column.codes is None else column.codes
-        codes.append(np.where(own < 0, own, own + np.int32(len(table))))
-        table += column.table
-    return Numbers(floats, np.concatenate(codes), table)
+    return constant(1, len(chain.indices)) if chain.duration is None else chain.duration

@@ -14,6 +14,7 @@ from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import FLOATS
 from markovgames.numbers.column import Numbers
+from markovgames.numbers.exact_columns import joined
 from markovgames.numbers.floats import SAFE_MIN
 from markovgames.numbers.reading import (
     intended_fraction,
@@ -21,7 +22,7 @@ from markovgames.numbers.reading import (
     is_formula,
     read_number,
 )
-from markovgames.questions.posing.derived import durations_of, joined, with_states
+from markovgames.questions.posing.derived import durations_of, with_states
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.ticks import NOT_RATIONAL
 

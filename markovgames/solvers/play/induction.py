@@ -12,9 +12,11 @@ import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices, Reals, Vector
+from markovgames.numbers.arithmetic import Arithmetic
 from markovgames.solvers.play.iteration import ExactWork
 from markovgames.solvers.play.problem import Outcome, Problem
 from markovgames.solvers.play.solving import solve
+from markovgames.solvers.play.turns import settle
 from markovgames.solvers.play.values import DONE, Solution, ValueIteration
 
 
@@ -26,25 +28,26 @@ class Sequels(NamedTuple):
 
 
 class _Delay:
-    """Holds each value that is put in until its sequel's ticks have passed."""
+    """Holds what each sequel is to be paid until its ticks have passed: a value, its error, and
+    the sign of the value if that is infinite. It starts with zeros."""
 
-    def __init__(self, sequels: Sequels, zero: Vector) -> None:
+    def __init__(self, sequels: Sequels, arithmetic: Arithmetic) -> None:
         self._destinations, self._lengths = sequels
-        self._starts = np.cumsum(self._lengths) - self._lengths
-        budget.check_memory(17 * int(self._lengths.sum()), "best play within the horizon")
-        self._held = np.repeat(zero, self._lengths.sum())
+        self._starts, size = np.cumsum(self._lengths) - self._lengths, int(self._lengths.sum())
+        budget.check_memory(17 * size, "best play within the horizon")
+        self._held = arithmetic.zeros(size), np.zeros(size), np.zeros(size, np.int8)
+        self._slots: Indices | slice = slice(None)  # as they stay if every move takes one tick
 
-    def _slots(self, step: int) -> Indices | slice:
-        if len(self._held) == len(self._lengths):
-            return slice(None)
-        return self._starts + step % self._lengths
+    def due(self, step: int) -> list[Vector]:
+        """What was put in those ticks ago."""
+        if len(self._held[0]) > len(self._lengths):
+            self._slots = self._starts + step % self._lengths
+        return [held[self._slots] for held in self._held]
 
-    def due(self, step: int) -> Vector:
-        """What was put in those ticks ago, or 0 if that was before the first step."""
-        return self._held[self._slots(step)]
-
-    def put(self, step: int, values: Vector) -> None:
-        self._held[self._slots(step)] = values[self._destinations]
+    def put(self, outcome: Outcome) -> None:
+        """In the place of what was last due."""
+        for held, values in zip(self._held, (outcome.x, outcome.error, outcome.infinite)):
+            held[self._slots] = values.take(self._destinations)
 
 
 class Induction:
@@ -55,7 +58,7 @@ class Induction:
 
     def __init__(
         self,
-        first: Problem,
+        arithmetic: Arithmetic,
         sequels: Sequels,
         inherited: Reals,
         rtol: float,
@@ -63,45 +66,49 @@ class Induction:
     ) -> None:
         self._inherited, self._rtol, self._work = inherited, rtol, work
         self._sequels = slice(len(inherited) - len(sequels.ticks), None)
-        zeros = first.arithmetic.zeros(1), np.zeros(1), np.zeros(1, np.int8)
-        self._delays = [_Delay(sequels, zero) for zero in zeros]
-        self._step, self._layer = 0, first
+        self._delay, self._step = _Delay(sequels, arithmetic), 0
+        self._given: Problem | None = None  # the last layer, as it came
         self._policy: Indices | None = None
-        self._sweep = self._prepared(first)
 
     def solve_next(self, layer: Problem) -> Outcome:
         """The outcome with one more tick left. The next call may write over its arrays."""
-        if layer is not self._layer:
-            self._policy = self._policy if layer.arena is self._layer.arena else None
-            self._layer, self._sweep = layer, self._prepared(layer)
-        x, error, infinite = (delay.due(self._step) for delay in self._delays)
-        if self._sweep and not infinite.any():
+        x, error, infinite = self._delay.due(self._step)
+        if layer is not self._given or not np.array_equal(infinite, self._signs[self._sequels]):
+            self._prepare(layer, infinite)
+        if self._sweep:
             iteration, outcome = self._sweep
             outcome.x[self._sequels], outcome.error[self._sequels] = x, error
             iteration.resume_at(0)
             while iteration.advance() != DONE:
                 pass
         else:
-            given = (
-                np.zeros(len(layer.arena), np.int8) if layer.infinite is None else layer.infinite
-            )
-            layer = replace(layer, final=layer.final.copy(), infinite=given.copy())
+            layer = replace(layer, final=layer.final.copy(), infinite=self._signs)
             layer.final[self._sequels], self._inherited[self._sequels] = x, error
-            assert layer.infinite is not None
-            layer.infinite[self._sequels] = infinite
             outcome = solve(layer, self._rtol, self._inherited, self._policy, self._work)
-        for delay, values in zip(self._delays, (outcome.x, outcome.error, outcome.infinite)):
-            delay.put(self._step, values)
+        self._delay.put(outcome)
         self._step, self._policy = self._step + 1, outcome.policy
         return outcome
 
-    def _prepared(self, layer: Problem) -> tuple[ValueIteration, Outcome] | None:
-        """A finite layer of turns with no cycle takes one pass in floats, set up only once."""
-        arena = layer.arena
-        if layer.arithmetic.exact or arena.has_cycles:
+    def _prepare(self, layer: Problem, infinite: Indices) -> None:
+        """For the steps to come, for as long as only the finite values of the sequels change."""
+        if self._given is None or layer.arena is not self._given.arena:
+            self._policy = None
+        self._given, self._signs = layer, np.zeros(len(layer.arena), np.int8)
+        if layer.infinite is not None:
+            self._signs[:] = layer.infinite
+        self._signs[self._sequels] = infinite
+        self._sweep = self._one_pass(replace(layer, infinite=self._signs))
+
+    def _one_pass(self, layer: Problem) -> tuple[ValueIteration, Outcome] | None:
+        """In floats, a layer of turns takes one pass if play can neither come back to a state
+        that it has left, nor stay in one for ever."""
+        components = layer.arena.components
+        has_rounds = len(components.starts) <= len(components.order)
+        if has_rounds or layer.arithmetic.exact or layer.columns is not None:
             return None
-        if layer.infinite is not None or layer.columns is not None:
+        finite, sign, infinite, policy = settle(layer)
+        if sign < 0 or finite.arena.end_components(finite.rows)[1].any():
             return None
-        found = Solution(layer.final.copy(), self._inherited.copy(), arena.first[:-1].copy())
-        outcome = Outcome(found.x, found.error, np.zeros(len(arena), np.int8), found.policy)
-        return ValueIteration(layer, found, arena.nobody, self._rtol), outcome
+        found = Solution(layer.final.copy(), self._inherited.copy(), policy)
+        outcome = Outcome(found.x, found.error, infinite.view(np.int8), policy)
+        return ValueIteration(finite, found, finite.arena.nobody, self._rtol), outcome

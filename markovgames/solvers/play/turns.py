@@ -15,7 +15,7 @@ def solve(
     problem: Problem, rtol: float, inherited: Reals, guess: Indices | None, work: ExactWork | None
 ) -> Outcome:
     """As `solving.solve`, for a game in which at most one player chooses in each state."""
-    finite, sign, infinite, policy = _settle(problem)
+    finite, sign, infinite, policy = settle(problem)
     if guess is not None:
         np.copyto(policy, guess, where=finite.rows[guess] & ~infinite)
     if problem.arithmetic.exact:
@@ -25,7 +25,7 @@ def solve(
     return Outcome(x if sign > 0 else -x, error, sign * infinite.view(np.int8), policy)
 
 
-def _settle(problem: Problem) -> tuple[Problem, int, Mask, Indices]:
+def settle(problem: Problem) -> tuple[Problem, int, Mask, Indices]:
     """The finite part of a game, in which play stops where the value is infinite.
 
     The sides may have to swap to make that +inf. So this also returns the sign to give the values,
