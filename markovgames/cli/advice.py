@@ -16,7 +16,7 @@ from markovgames.questions.asking.inquiry import Keywords
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.play.optimal import Play
 from markovgames.reports import wording
-from markovgames.reports.policy import action_text
+from markovgames.reports.policy import action_text, worths_against
 from markovgames.reports.text import MAIN_DIGITS, OTHER_DIGITS
 from markovgames.reports.wording import full_label, plain_label
 from markovgames.rules.game import Game
@@ -103,8 +103,8 @@ class Advice:
     def _record(self, by_roll: Mapping[Hashable, object]) -> dict[str, object]:
         play = self.play
         if by_roll:
-            actions = {"action_by_roll": output.by_name(by_roll)}
-            return {"state": self.position, "value": play[self._key]} | actions
+            actions = output.by_name(by_roll)
+            return {"state": self.position, "value": play[self._key], "action_by_roll": actions}
         worths = output.by_name(play.action_values(self._key))
         record = {"state": self._key, "action": play.policy[self._key], "value": play[self._key]}
         return record | {"actions": worths}
@@ -143,9 +143,7 @@ class Advice:
         click.echo(f"In {self._place}, both players choose at once.")
         for seat, (own, other) in enumerate([mixes, mixes[::-1]]):
             rows = []
-            for action in dict.fromkeys(pair[seat] for pair in worths):
-                pairs = {reply: (reply, action) if seat else (action, reply) for reply in other}
-                worth = sum(chance * worths[pairs[reply]] for reply, chance in other.items())
+            for action, worth in worths_against(other, seat, worths).items():
                 share = wording.chance(own[action]) if action in own else "never"
                 is_noise = isinstance(worth, float) and abs(worth) < NOISE * scale
                 figure = wording.number(0 if is_noise else worth, OTHER_DIGITS)

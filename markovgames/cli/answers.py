@@ -1,7 +1,6 @@
 """Printing the answer to one question of the table, by the kind of answer that it gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -87,10 +86,9 @@ def print_distribution(
         _print_bars(distribution)
         return
     bound = distribution.error_bound
-    facts = [
-        sections.attempted("mean", FULL, lambda: Fact("", distribution.mean(), error_bound=bound)),
-        *sections.spread(distribution, FULL, bound, ""),
-    ]
+    name = f"mean {_title(inquiry, question)}"
+    mean = sections.attempted(name, FULL, lambda: Fact("", distribution.mean(), error_bound=bound))
+    facts = [mean, *sections.spread(distribution, FULL, bound, "")]
     quantiles = {f"{float(level):g}": distribution.ppf(level) for level in levels}
     at_most = {f"{float(value):.15g}": distribution.cdf(value) for value in at}
     if form == "json":
@@ -98,22 +96,13 @@ def print_distribution(
         values |= {"never": distribution.never, "quantiles": quantiles, "cdf": at_most}
         output.print_json({question.name: values})
         return
-    facts += [
-        Fact(f"quantile {level}", value, error_bound=bound) for level, value in quantiles.items()
-    ]
-    facts += [
-        Fact(f"at most {value}", p, is_chance=True, error_bound=bound)
-        for value, p in at_most.items()
-    ]
+    for level, value in quantiles.items():
+        facts.append(Fact(f"quantile {level}", value, error_bound=bound))
+    for most, chance in at_most.items():
+        facts.append(Fact(f"at most {most}", chance, is_chance=True, error_bound=bound))
     if distribution.never != 0:
         facts.append(Fact("never gets there", distribution.never, is_chance=True))
-    output.report(
-        [
-            Section(
-                "", facts=[replace(facts[0], name=f"mean {_title(inquiry, question)}"), *facts[1:]]
-            )
-        ]
-    )
+    output.report([Section("", facts=facts)])
 
 
 def _print_bars(distribution: Distribution) -> None:

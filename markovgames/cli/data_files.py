@@ -1,29 +1,20 @@
 """The options for reading data files."""
 
-import functools
-from typing import Any
-
 import click
 
 from markovgames import formats
-from markovgames.cli.options import Command, stack
+from markovgames.cli.options import Parsed, Settings, option_group
 from markovgames.tables.options import LAYOUTS, NAMES, ROLES, TIES
 
 
-def _roles(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, str] | None:
-    pairs = [word.rpartition("=") for word in words]
-    if not all(heading for heading, _, _ in pairs):
-        raise click.BadParameter("write HEADING=ROLE, as in time=duration")
-    return {heading: role for heading, _, role in pairs} or None
+def _role(text: str) -> tuple[str, str]:
+    heading, _, role = text.rpartition("=")
+    if not heading:
+        raise ValueError("write HEADING=ROLE, as in time=duration")
+    return heading, role
 
 
-_FLAGS = {
-    "format": "--read-as",
-    "roles": "--role",
-    "by_row": "--by-row",
-    "percent": "--percent/--no-percent",
-}
-_OPTIONS: dict[str, dict[str, Any]] = {
+_OPTIONS: dict[str, Settings] = {
     "normalize": {"is_flag": True, "help": "Data file: divide each row by its sum."},
     "leak": {"is_flag": True, "help": "Data file: the rest of each row ends the game."},
     "rates": {"is_flag": True, "help": "Data file: rates in continuous time."},
@@ -32,13 +23,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "endings": {"metavar": "A,B", "help": "Paths: columns that count how each ended."},
     "by_row": {"is_flag": True, "help": "Matrix: a row says where its state leads."},
     "transpose": {"is_flag": True, "help": "Matrix: a column says where its state leads."},
-    "percent": {"default": None, "help": "Table: 5 means 5%."},
+    "percent": {"flag": "--percent/--no-percent", "help": "Table: 5 means 5%."},
     "layout": {"type": click.Choice(LAYOUTS), "help": "Table: an edge list, or a matrix's labels."},
     "columns": {"metavar": "FROM,TO,P", "help": "Headings to read; of a log, ID,STATE,TIME."},
     "roles": {
-        "metavar": "HEADING=ROLE",
+        "flag": "--role",
+        "type": Parsed("HEADING=ROLE", _role),
         "multiple": True,
-        "callback": _roles,
         "help": f"Table: a column is one of {', '.join(ROLES)}.",
     },
     "names": {
@@ -53,23 +44,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "encoding": {"metavar": "NAME", "help": "Data file: the text encoding."},
     "sheet": {"metavar": "NAME", "help": "The sheet, or the array of an .npz."},
     "format": {
+        "flag": "--read-as",
         "type": click.Choice(list(formats.READERS)),
         "help": "Data file: its format, if the name misleads.",
     },
 }
 
 
-def file_options(command: Command) -> Command:
-    """Adds the options that settle an ambiguous file, and passes them on as `reading`."""
-
-    @functools.wraps(command)
-    def gathered(**others: object) -> object:
-        given = {name: others.pop(f"read_{name}") for name in _OPTIONS}
-        reading = {k: v for k, v in given.items() if v or (v is False and k == "percent")}
-        return command(reading=reading, **others)
-
-    options = (
-        click.option(_FLAGS.get(name, f"--{name}"), f"read_{name}", **settings)
-        for name, settings in _OPTIONS.items()
-    )
-    return stack(*options)(gathered)
+file_options = option_group("reading", _OPTIONS)

@@ -15,7 +15,7 @@ from markovgames.files import require_free
 from markovgames.questions.asking.inquiry import Keywords
 from markovgames.questions.posing.selection import mask_of
 from markovgames.rules.game import Game
-from markovgames.rules.states import State
+from markovgames.rules.states import State, states_at
 
 
 @click.command("export")
@@ -52,10 +52,8 @@ def command(
     elif start is not None:
         chain = replace(chain, start=_one(chain, start))
     if target is not None:
-        targets = mask_of(chain, target, "target").nonzero()[0].tolist()
-        chain = replace(
-            chain, labels={**chain.labels, "target": [chain.states[i] for i in targets]}
-        )
+        targets = states_at(chain.states, mask_of(chain, target, "target").nonzero()[0])
+        chain = replace(chain, labels={**chain.labels, "target": list(targets)})
     for path in formats.write(chain, output, overwrite=force, format=format, decimals=decimals):
         click.echo(f"wrote {printable(str(path))}")
 

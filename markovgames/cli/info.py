@@ -12,12 +12,11 @@ from markovgames.chains.models import as_chain, is_rules
 from markovgames.chains.unstored import Unstored
 from markovgames.cli.models import load_model, model_arguments
 from markovgames.cli.options import assignments, json_option
-from markovgames.cli.output import print_json, table
-from markovgames.errors import LimitError, MarkovGamesError, printable
+from markovgames.cli.output import lines, print_json, table
+from markovgames.errors import LimitError, MarkovGamesError
 from markovgames.formats import account
 from markovgames.numbers.reading import spell
 from markovgames.plugins import finding
-from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import REQUIRED, describe, parameters, parse_parameters, write
 from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.questions.table import QUESTIONS
@@ -48,21 +47,20 @@ def command(
     if program:
         _print_program(load_model(name, words, reading), as_json)
         return
-    kind = finding.game_class(name) if is_game(name) else None
+    kind = finding.game_class(name) if finding.is_game(name) else None
     values = _parameters(kind, assignments(words)) if kind else []
     missing = [each["name"] or "" for each in values if each["value"] is None]
     model = None if missing else load_model(name, words, reading)
     rules, understood = finding.description(kind) if kind else "", account(model)
     if not as_json:  # at once, since finding the size may take a while
         _print_description(rules, values, understood)
-    size, how = (
-        _size(model) if model is not None else (f"give a value for {', '.join(missing)}", None)
-    )
+    size, how = (f"give a value for {', '.join(missing)}", None) if model is None else _size(model)
     solvers = own_solvers(kind) if kind else []
     if not as_json:
         _print_solvers(solvers, has_choices=isinstance(size, Size) and size.decisions > 0)
         table(size.facts() if isinstance(size, Size) else [("size", f"unknown: {size}")])
-        _print_lines(f"\nExplored: {how}" if how else "")
+        if how:
+            lines(f"\nExplored: {how}")
         return
     record: dict[str, object] = {"name": name}
     if kind:
@@ -174,18 +172,14 @@ def _print_program(model: Chain | Game, as_json: bool) -> None:
     if as_json:
         print_json({"program": text})
     else:
-        _print_lines(text)
-
-
-def _print_lines(text: str) -> None:
-    if text:
-        click.echo("\n".join(map(printable, text.split("\n"))))
+        lines(text)
 
 
 def _print_description(
     rules: str, values: Sequence[Mapping[str, str | None]], understood: Mapping[str, str] | None
 ) -> None:
-    _print_lines(rules and f"{rules}\n")
+    if rules:
+        lines(f"{rules}\n")
     if values:
         rows = [
             (each["name"], each["type"], "(required)" if each["value"] is None else each["value"])

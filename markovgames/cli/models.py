@@ -11,7 +11,6 @@ from markovgames.cli.data_files import file_options
 from markovgames.cli.options import Command, assignments, limit_options, stack
 from markovgames.errors import MarkovGamesError
 from markovgames.plugins import finding
-from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import make, parse_parameters
 from markovgames.questions.asking.inquiry import Keywords
 from markovgames.rules.game import Game
@@ -38,9 +37,9 @@ def model_command(command: Command) -> Command:
 
 def load_model(name: str, words: Sequence[str], reading: Keywords) -> Chain | Game:
     texts = assignments(words)
-    if is_game(name):
+    if finding.is_game(name):
         game = finding.game_class(name)
         return make(game, parse_parameters(game, texts))
     if texts:
         raise MarkovGamesError(f"a data file takes no parameters, but got {', '.join(texts)}")
-    return formats.read(name, **reading)
+    return formats.read(name, **{**reading, "roles": dict(reading.get("roles", ()))})

@@ -45,9 +45,7 @@ def command(name: str, package: bool, force: bool) -> None:
     for path in files:
         require_free(path, force)
     for path, template in files.items():
-        text = (
-            resources.files("markovgames").joinpath(f"templates/{template}.txt").read_text("utf-8")
-        )
+        text = (resources.files("markovgames") / f"templates/{template}.txt").read_text("utf-8")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -14,30 +14,28 @@ import click
 from markovgames import extras, files
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.numbers.reading import spell
-from markovgames.questions.result import Result
 from markovgames.reports import text
-from markovgames.reports.data import Fact, Report
+from markovgames.reports.data import Report
 from markovgames.rules.states import State
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def lines(text: str, err: bool = False) -> None:
+    """Print text that may hold a user's words, none of which can steer the terminal."""
+    click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+
+
 def complain(kind: str, message: object) -> None:
     """An error or a warning, on standard error."""
-    lines = (printable(line) for line in str(message).split("\n"))
-    click.echo(f"{kind}: " + "\n".join(lines), err=True)
+    lines(f"{kind}: {message}", err=True)
 
 
 def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
     """Print aligned columns of plain text."""
-    if lines := text.table(rows, header):
-        click.echo(lines)
-
-
-def answer(result: Result) -> str:
-    """A value with what is known of its accuracy, and who found it."""
-    return text.fact_text(Fact.of("", result))
+    if aligned := text.table(rows, header):
+        click.echo(aligned)
 
 
 def report(sections: Report) -> None:

@@ -104,9 +104,8 @@ def _draw_endings(inquiry: Inquiry, label: str | None) -> "Axes":
     chances = inquiry.mapping(ANSWERS["endings"], **changes)
     is_an_amount = chances.by != "state" and all(type(key) is int for key in chances)
     is_whole = math.isclose(chances.to_numpy(float).sum(), 1)  # play may also go on for ever
-    return (plots.distribution if is_an_amount and is_whole else plots.by_state)(
-        chances, label=label
-    )
+    draw = plots.distribution if is_an_amount and is_whole else plots.by_state
+    return draw(chances, label=label)
 
 
 class _Timed(NamedTuple):

@@ -9,11 +9,10 @@ import click
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import load_model, model_arguments
-from markovgames.cli.options import Count, force_option
+from markovgames.cli.options import COUNT, force_option
 from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError, printable
 from markovgames.plugins import finding
-from markovgames.plugins.finding import is_game
 from markovgames.questions.asking.inquiry import Keywords
 from markovgames.sweeps.grid import parse_grid
 from markovgames.sweeps.sliders import KEYWORDS, make_page
@@ -23,7 +22,7 @@ from markovgames.sweeps.sliders import KEYWORDS, make_page
 @click.option("-o", "--output", "path", required=True, metavar="FILE", help="The .html to write.")
 @click.option("--title", metavar="TEXT", help="The page's heading. [the game's name]")
 @keyword_options(*KEYWORDS)
-@click.option("--workers", type=Count(), help="Processes for sliders; 0 for none. [one a core]")
+@click.option("--workers", type=COUNT, help="Processes for sliders; 0 for none. [one a core]")
 @force_option
 @model_arguments
 def command(
@@ -49,7 +48,7 @@ def command(
         raise MarkovGamesError(f"{path}: a page's name must end in .html")
     output.require_writable(path, force)
     asking = partial(inquire, options=options)
-    if is_game(name):
+    if finding.is_game(name):
         game = finding.game_class(name)
         page = make_page(game, parse_grid(game, words), asking, title, workers)
     else:

@@ -12,7 +12,7 @@ from markovgames.chains.models import Model, default_start, is_rules, starts_in
 from markovgames.cli import output
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
-from markovgames.cli.options import Count, json_option
+from markovgames.cli.options import COUNT, json_option
 from markovgames.cli.subject import Subject, inquire
 from markovgames.errors import LimitError, OpenChoiceError
 from markovgames.questions.asking.inquiry import PLAY_KEYWORDS, Inquiry, Keywords
@@ -33,9 +33,9 @@ Counts = Mapping[str, Mapping[Hashable, int]]  # of games, by measure and value
 
 
 @click.command("simulate")
-@click.option("--games", type=Count(), default=10_000, show_default=True, help="How many to play.")
-@click.option("--seed", type=Count(), help="Repeat the games of an earlier run.")
-@click.option("--max-steps", type=Count(), default=100_000, show_default=True, help="For a game.")
+@click.option("--games", type=COUNT, default=10_000, show_default=True, help="How many to play.")
+@click.option("--seed", type=COUNT, help="Repeat the games of an earlier run.")
+@click.option("--max-steps", type=COUNT, default=100_000, show_default=True, help="For a game.")
 @click.option("--sample", is_flag=True, help="Print one game, move by move, instead.")
 @keyword_options("avoid", "minimize", "maximize", "policy")
 @json_option
@@ -115,11 +115,11 @@ def _print_sample(played: Simulation, as_json: bool) -> None:
     header = ["time", "state", "player", "action"][: 4 if chosen else 2]
     rows = []
     for each in moments:
-        choice = (
-            ["", ""] if each.player is None else [each.player, wording.plain_label(each.action)]
-        )
-        rows.append([wording.number(each[0], DIGITS * 2), wording.full_label(each[1]), *choice])
-    output.table((row[: len(header)] for row in rows), header)
+        row = [wording.number(each[0], DIGITS * 2), wording.full_label(each[1]), "", ""]
+        if each.player is not None:
+            row[2:] = str(each.player), wording.plain_label(each.action)
+        rows.append(row[: len(header)])
+    output.table(rows, header)
     cut = f"; cut off after {played.max_steps:,} moves" if len(moments) > played.max_steps else ""
     click.echo(f"\nseed {played.seed}{cut}")
 

@@ -11,7 +11,7 @@ from markovgames.cli.answers import Form
 from markovgames.cli.keeping import Keeper, keeping_option
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
-from markovgames.cli.options import Number, json_option
+from markovgames.cli.options import NUMBER, json_option
 from markovgames.cli.strategy import play_record, require_listable
 from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError
@@ -26,8 +26,8 @@ from markovgames.rules.game import Game
 @click.command("solve", short_help="Say how long a game lasts, who wins and how to play.")
 @click.option("--question", metavar="NAME", help=f"Answer only one of: {', '.join(QUESTIONS)}.")
 @keyword_options()
-@click.option("--at", type=Number(), multiple=True, help="Give the chance of at most this much.")
-@click.option("--quantile", "levels", type=Number(), multiple=True, help="Such as 0.9.")
+@click.option("--at", type=NUMBER, multiple=True, help="Give the chance of at most this much.")
+@click.option("--quantile", "levels", type=NUMBER, multiple=True, help="Such as 0.9.")
 @click.option("--full", is_flag=True, help="Include the parts of the report that are slow.")
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print the answer for each state as CSV.")

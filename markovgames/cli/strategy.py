@@ -6,14 +6,15 @@ import click
 
 from markovgames import files
 from markovgames.chains.chain import Chain, State
-from markovgames.chains.models import default_start, is_rules
+from markovgames.chains.models import default_start
 from markovgames.chains.unstored import Unstored
 from markovgames.cli import output
 from markovgames.cli.advice import Advice
+from markovgames.cli.answers import accuracy
 from markovgames.cli.keeping import Keeper, keeping_option
 from markovgames.cli.keywords import keyword_options
 from markovgames.cli.models import model_command
-from markovgames.cli.options import Count, force_option, json_option
+from markovgames.cli.options import COUNT, force_option, json_option
 from markovgames.cli.plot import draw_policy
 from markovgames.cli.positions import Turn
 from markovgames.cli.subject import Subject
@@ -36,7 +37,7 @@ LISTED_UNASKED, MOST_LISTED = 100_000, 5_000_000  # positions of a game that is 
 )
 @click.option("--state", metavar="STATE", help="Advise on this state: what each action is worth.")
 @click.option("--roll", "--dice", "rolls", multiple=True, help="What was rolled there: 1,3,3,6.")
-@click.option("--rerolls", type=Count(), help="How many rerolls of those dice are left. [all]")
+@click.option("--rerolls", type=COUNT, help="How many rerolls of those dice are left. [all]")
 @click.option("--turn", "turns", metavar="STATE", multiple=True, help="The state of its subgame.")
 @click.option("--all", "everything", is_flag=True, help="Print the whole policy.")
 @click.option(
@@ -115,8 +116,7 @@ def command(
 
 def _position(subject: Subject, state: State, turn: Turn | None) -> State:
     """The position to advise on, if any. A turn without a state is the game's first."""
-    game = subject.model
-    if not isinstance(game, Game) or not is_rules(game):
+    if (game := subject.rules) is None:
         if turn:
             raise MarkovGamesError("only a game with rules has rolls; give the whole --state")
         return state
@@ -133,8 +133,7 @@ def play_record(inquiry: Inquiry) -> dict[str, object]:
     record: dict[str, object]
     if isinstance(play, Play):
         result = inquiry.value_of_play
-        record = {"value": result.value, "error_bound": result.error_bound, "solver": result.solver}
-        record["objective"] = play.objective
+        record = {"value": result.value, **accuracy(result), "objective": play.objective}
     else:
         record = {"values": play.values, "regret": play.regret, "error_bound": play.error_bound}
     return record | {"policy": None if _is_too_long(inquiry) else output.by_name(play.policy)}

@@ -64,14 +64,20 @@ class Subject:
     def _exploring(self) -> Inquiry:
         """Has the keywords that say how far to explore, with all that the stops may mean."""
         keywords = {name: self.options.get(name) for name in (*PLAY_KEYWORDS, "horizon", "time")}
-        if is_rules(self.model):
+        most = None
+        if self.rules is not None:
             texts = [*self.options.get("target", ()), *self.options.get("avoid", ())]
-            stops = set(self._as_states(texts))
+            plain = [text for text in texts if not self._measures.condition(text)]
+            stops = {*plain, *map(self._read, plain)}
             keywords |= {"start": self.start, "target": stops.__contains__ if stops else None}
-        most = self.most_stored if is_rules(self.model) else None
-        most = None if most and self._needs_all_states else most
+            most = None if self._needs_all_states else self.most_stored
         inquiry = Inquiry.of(self.model, keywords)
         return replace(inquiry, main_question=self.main_question, most_stored=most)
+
+    @property
+    def rules(self) -> Game | None:
+        """The model, if it is a game with `is_over` and `step`."""
+        return self.model if isinstance(self.model, Game) and is_rules(self.model) else None
 
     @property
     def chain(self) -> Chain:
@@ -112,8 +118,8 @@ class Subject:
                 named.append(where(**{condition.name: condition.value}))
         if not midway:
             return named
-        assert isinstance(self.model, Game)
-        is_named = predicate(named, self.model)
+        assert self.rules is not None
+        is_named = predicate(named, self.rules)
         return lambda state: is_named(state) or any(each.holds(state) for each in midway)
 
     def states(self, texts: Sequence[str], role: str) -> States:
@@ -146,9 +152,9 @@ class Subject:
     @cached_property
     def _example(self) -> State:
         """A state that shows what the others look like."""
-        if not isinstance(self.model, Game) or not is_rules(self.model):
-            return self.chain.states[0]
-        return starts_in(default_start(self.model))[0]
+        return (
+            self.chain.states[0] if self.rules is None else starts_in(default_start(self.rules))[0]
+        )
 
     @cached_property
     def _measures(self) -> Measures:
@@ -158,24 +164,17 @@ class Subject:
     def _read(self, text: str) -> State:
         return read_state(text, self._example, type(self.model).__module__)
 
-    def _as_states(self, texts: Sequence[str]) -> list[State]:
-        """What the texts that are no conditions may mean, before the states are known."""
-        plain = [text for text in texts if not self._measures.condition(text)]
-        return [*plain, *map(self._read, plain)]
-
     def _has_chances(self, text: str) -> bool:
         if not _CHANCES.fullmatch(text.replace(" ", "")):
             return False
-        return text.partition("=")[0].strip() not in field_names(type(self._example)) and (
-            is_rules(self.model) or self.chain.find(text) is None
-        )
+        sets_a_field = text.partition("=")[0].strip() in self._measures.fields
+        return not sets_a_field and (self.rules is not None or self.chain.find(text) is None)
 
     def any_state(self, text: str) -> State:
         """Of rules, a state whether play reaches it or not."""
-        if not is_rules(self.model):
+        if self.rules is None:
             return self.state(text, "start")
-        assert isinstance(self.model, Game)
-        return read_start(text, self.model, self._example)
+        return read_start(text, self.rules, self._example)
 
     def _several(self, text: str, role: str) -> list[State]:
         chain = self.chain  # here, so that an error in exploring is not taken for an unknown state
@@ -193,11 +192,11 @@ class Subject:
 
     def _never_reached(self, text: str, role: str) -> list[State]:
         """No states, if this is one that rules merely do not reach. Anything else is a slip."""
-        if not isinstance(self.model, Game) or not is_rules(self.model):
+        if self.rules is None:
             return [self.state(text, role)]
         self._measures.refuse_misspelt(text)
         try:
-            mask_of(self.chain, [self._read(text)], role, self.model)
+            mask_of(self.chain, [self._read(text)], role, self.rules)
         except UnknownStateError as slip:
             advice = re.sub(r"pass mg\.where\((\w+)=.*", r"write \1=VALUE", str(slip))
             raise UnknownStateError(advice) from None

@@ -4,12 +4,13 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from functools import partial
 
 import click
 
 from markovgames.cli import output
 from markovgames.cli.keywords import columns_option, keyword_options
-from markovgames.cli.options import Count, json_option, limit_options
+from markovgames.cli.options import COUNT, json_option, limit_options
 from markovgames.cli.output import complain
 from markovgames.cli.subject import inquire
 from markovgames.errors import MarkovGamesError, printable, show
@@ -18,12 +19,11 @@ from markovgames.plugins import finding
 from markovgames.plugins.parameters import write
 from markovgames.questions.asking.inquiry import Keywords
 from markovgames.reports import wording
-from markovgames.sweeps import Point, Sweep
+from markovgames.sweeps import Point, Sweep, sweep
 from markovgames.sweeps.asking import NAMES, Asking
 from markovgames.sweeps.grid import parse_grid
 from markovgames.sweeps.job import name_of
-from markovgames.sweeps.records import worst_bound
-from markovgames.sweeps.run import run_sweep
+from markovgames.sweeps.point import worst_bound
 
 MOST_DIGITS = 15
 SHOWN_ERRORS = 10
@@ -38,7 +38,7 @@ CONNECT_SECONDS = 10
 @click.option("--plot", metavar="FILE", help="Draw the values: .png, .svg or .pdf.")
 @click.option("--force", is_flag=True, help="Replace the output files if they exist.")
 @json_option
-@click.option("--workers", type=Count(), help="Local processes; 0 for none. [one a core]")
+@click.option("--workers", type=COUNT, help="Local processes; 0 for none. [one a core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @columns_option
 @keyword_options()
@@ -75,11 +75,10 @@ def command(
     is_one_question = columns and len(columns) == 1 and columns[0] in NAMES
     asking = Asking(columns[0] if columns and is_one_question else columns, options, inquire)
     picture = None if plot is None else _picture(plot, csv, force)
+    run = partial(sweep, workers=workers, csv=csv, resume=resume, overwrite=force and not resume)
     try:
         with _cluster(scheduler) as client:
-            points = run_sweep(
-                kind, grid, asking, client, workers, csv, resume, force and not resume
-            )
+            points = run(kind, grid, client, question=asking)
     except KeyboardInterrupt as interrupt:
         if csv is not None:
             click.echo("the finished rows are kept; add --resume to go on", err=True)
@@ -149,11 +148,8 @@ def _print_values(points: Sweep) -> None:
         answer = ["failed", "", ""]
         if result := point.result:
             digits = wording.supported_digits(result.error_bound, MOST_DIGITS)
-            answer = [
-                wording.number(result.value, digits),
-                wording.bound(result.error_bound),
-                result.solver,
-            ]
+            value, bound = wording.number(result.value, digits), wording.bound(result.error_bound)
+            answer = [value, bound, result.solver]
         rows.append([*map(write, point.parameters.values()), *answer, *[point.question] * mixed])
     title = "value" if mixed or questions <= {"optimal_play"} else questions.pop().replace("_", " ")
     output.table(rows, [*points.names, title, "error bound", "solver", *["question"] * mixed])
@@ -161,15 +157,15 @@ def _print_values(points: Sweep) -> None:
 
 def _as_record(point: Point) -> dict[str, object]:
     plain = (int, float, str, type(None))
-    record: dict[str, object] = {
-        "parameters": {
-            k: v if isinstance(v, plain) else write(v) for k, v in point.parameters.items()
-        }
+    given = {k: v if isinstance(v, plain) else write(v) for k, v in point.parameters.items()}
+    return {
+        "parameters": given,
+        "value": point.value if point.results else None,
+        "error_bound": worst_bound(point),
+        "solver": next((result.solver for result in point.results.values()), None),
+        "question": point.question or None,
+        "error": point.error,
     }
-    solvers = [result.solver for result in point.results.values()]
-    record["value"] = point.value if solvers else None
-    record |= {"error_bound": worst_bound(point), "solver": solvers[0] if solvers else None}
-    return record | {"question": point.question or None, "error": point.error}
 
 
 def _picture(path: str, csv: str | None, force: bool) -> output.Picture:

@@ -16,7 +16,8 @@ from markovgames.plugins.parameters import parse, parse_parameters, write
 from markovgames.questions.asking.inquiry import Keywords
 from markovgames.questions.table import QUESTIONS
 from markovgames.reports import wording
-from markovgames.rules.game import Game
+from markovgames.reports.data import Fact
+from markovgames.reports.text import fact_text
 from markovgames.sweeps.asking import Asking
 from markovgames.sweeps.tuning import Tuning, tune_with
 
@@ -50,7 +51,8 @@ def command(
     kind, texts = finding.game_class(game), assignments(words)
     name, between = _range(texts)
     columns = columns or (None if "long_run" in options else ["expected_time"])
-    fixed, wanted = _others(kind, texts, name), _number("--to", to)
+    del texts[name]
+    fixed, wanted = parse_parameters(kind, texts), _number("--to", to)
     tuned = tune_with(kind, fixed, name, between, wanted, Asking(columns, options, inquire))
     if as_json:
         result = tuned.result
@@ -73,10 +75,6 @@ def _range(texts: dict[str, str]) -> tuple[str, list[Number]]:
     return name, [_number(f"the range of {name}", end) for end in (low, high)]
 
 
-def _others(kind: type[Game], texts: dict[str, str], tuned: str) -> dict[str, object]:
-    return parse_parameters(kind, {name: text for name, text in texts.items() if name != tuned})
-
-
 def _number(what: str, text: str) -> Number:
     """An int if it is written as one, which makes a parameter of no stated type whole."""
     try:
@@ -88,7 +86,7 @@ def _number(what: str, text: str) -> Number:
 
 def _print(tuned: Tuning, title: str) -> None:
     result, value = tuned.result, tuned.value
-    answer = output.answer(result) if result.solver else wording.number(result.value)
+    answer = fact_text(Fact.of(title, result)) if result.solver else wording.number(result.value)
     shown = wording.number(value, 12) if isinstance(value, float) else write(value)
     rows = [(tuned.parameter, shown), (title, answer)]
     if isinstance(value, int):

@@ -19,10 +19,16 @@ def pyplot() -> ModuleType:
 
 
 def axes(ax: "Axes | None", width: float = 7.5, height: float = 4.5) -> "Axes":
-    if ax is None:
-        ax = pyplot().subplots(figsize=(width, height), layout="constrained")[1]
+    """The given axes, or those of a new figure."""
+    return panels(1, 1, width, height)[0] if ax is None else ax
+
+
+def panels(rows: int, columns: int, width: float, height: float) -> "list[Axes]":
+    """The axes of a new figure. Those above each other share their bottom."""
+    figure = pyplot().figure(figsize=(width, height), layout="constrained")
+    for ax in figure.subplots(rows, columns, sharex="col", squeeze=False).flat:
         ax.spines[["top", "right"]].set_visible(False)
-    return ax
+    return figure.axes
 
 
 def whole_ticks(axis: "Axis", values: ArrayLike) -> None:

@@ -91,12 +91,9 @@ def distribution(
     canvas.pyplot()
     if isinstance(values, Die | Mapping):
         axis = wording.words(getattr(values, "by", "outcome"))
-        pairs = (
-            zip(values.outcomes, values.probabilities)
-            if isinstance(values, Die)
-            else values.items()
-        )
-        chances = {value: float(chance) for value, chance in pairs if chance}
+        if isinstance(values, Die):
+            values = dict(zip(values.outcomes, map(float, values.probabilities)))
+        chances = {value: float(chance) for value, chance in values.items() if chance}
         if axis == WINNER or any(type(x) is bool or wording.as_float(x) is None for x in chances):
             names = [value_label(axis, value) for value in chances]
             return named_bars(names, list(chances.values()), "probability", label, ax, axis)
@@ -118,7 +115,7 @@ def distribution(
     return ax
 
 
-def _whole(values: Die | Mapping[State, float], chances: Mapping[State, float]) -> float:
+def _whole(values: Mapping[State, float], chances: Mapping[State, float]) -> float:
     """What the chances are shares of. Those of endings leave out the games that never end."""
     total = sum(chances.values())
     return 1.0 if isinstance(values, ByState) and total < 1 - ROUND_OFF else total
@@ -172,11 +169,7 @@ def _mark(
         if math.isfinite(value := float(values.quantile(level).value)):
             name = "median" if level == 0.5 else f"{100 * level:g}% within"
             style = LINE_STYLES[number % len(LINE_STYLES)]
-            ax.axvline(
-                value,
-                color=colour or "0.2",
-                linestyle=style,
-                label=f"{name} {wording.number(value, 6)}",
-            )
+            text = f"{name} {wording.number(value, 6)}"
+            ax.axvline(value, color=colour or "0.2", linestyle=style, label=text)
     if never := float(values.never):
         ax.plot([], [], " ", label=f"never ends: {100 * never:.3g}%")

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from markovgames import budget
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import Model, as_chain
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from markovgames.chains.layout import Arrow, Box
 
 MOST_STATES = 60
+ROUNDED = "round,pad=0,rounding_size=6"
 COLOURS = {"start": "#ffe8a3", "ending": "#c7e9c0", "choice": "#dadaeb", "chance": "#deebf7"}
 PIXELS_PER_INCH, POINTS_PER_INCH = 96, 72
 LEAST_INCHES, MOST_INCHES = 4.5, 24
@@ -48,16 +51,10 @@ def state_graph(game: Model, *, label: str | None = None, ax: "Axes | None" = No
 
     drawing = diagram(_small_chain(game))
     width, height = drawing.layout.width, drawing.layout.height
-    inches = [
-        min(max(LEAST_INCHES, x / PIXELS_PER_INCH), MOST_INCHES) for x in (width, 1.2 * height)
-    ]
-    ax = canvas.axes(ax, *inches)
-    ax.set(
-        xlim=(0, width),
-        ylim=(height, 0),
-        aspect="equal",
-        title=canvas.text(label, 80) if label else "",
-    )
+    inches = np.array([width, 1.2 * height]) / PIXELS_PER_INCH
+    ax = canvas.axes(ax, *inches.clip(LEAST_INCHES, MOST_INCHES))
+    ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
+    ax.set_title(canvas.text(label, 80) if label else "")
     if drawing.usual_label:
         usual = canvas.text(f"no label: {drawing.usual_label}")
         ax.text(1, 0, usual, transform=ax.transAxes, ha="right", va="top", fontsize="small")
@@ -72,16 +69,8 @@ def state_graph(game: Model, *, label: str | None = None, ax: "Axes | None" = No
     points_per_pixel = ax.get_window_extent().width / ax.figure.dpi * POINTS_PER_INCH / width
     for box, kind in zip(drawing.layout.nodes, drawing.kinds):
         corner = (box.x - box.width / 2, box.y - box.height / 2)
-        ax.add_patch(
-            FancyBboxPatch(
-                corner,
-                box.width,
-                box.height,
-                "round,pad=0,rounding_size=6",
-                fc=COLOURS[kind],
-                ec="0.3",
-            )
-        )
+        shape = FancyBboxPatch(corner, box.width, box.height, ROUNDED, fc=COLOURS[kind], ec="0.3")
+        ax.add_patch(shape)
         _write(ax, box, NODE_FONT * points_per_pixel)
     for arrow in drawing.layout.arrows:
         _draw_arrow(ax, arrow, points_per_pixel)

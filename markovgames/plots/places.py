@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from markovgames.arrays import Indices, Reals
+from markovgames.arrays import Array, Indices, Reals
 from markovgames.chains.chain import State
+from markovgames.errors import MarkovGamesError, show
 from markovgames.plots import canvas
 from markovgames.reports.wording import plain_label, words
 from markovgames.rules.states import After
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 Position = Callable[[State], object] | None
 MOST_CELLS = 20_000_000
+ALIKE = 1e-9  # values that differ by less, relatively, may share a place
 
 
 class Places(NamedTuple):
@@ -121,7 +123,29 @@ def draw_grid(
     return ax.pcolormesh(xs, ys, cells, shading="nearest", rasterized=True, cmap=colours)
 
 
-def merged(places: Places) -> tuple[Places, Indices]:
-    """The distinct places in order, and which of them each drawn state has."""
+def summed(places: Places, values: Reals) -> tuple[Places, Reals]:
+    """The distinct places in order, each with the sum of the drawn states' values there."""
+    distinct, _, which = _merged(places)
+    return distinct, np.bincount(which, values).astype(float)
+
+
+def shared(
+    places: Places, values: Array, states: Sequence[State], fault: str
+) -> tuple[Places, Array]:
+    """The distinct places in order, each with the value that all its states must have."""
+    distinct, first, which = _merged(places)
+    alike = np.isclose(values, values[first][which], rtol=ALIKE, atol=0, equal_nan=True)
+    if not alike.all():
+        clash = int(np.argmin(alike))
+        one, other = (show(states[places.drawn[i]]) for i in (first[which[clash]], clash))
+        raise MarkovGamesError(
+            f"the states {one} and {other} share a position, but {fault}; "
+            "let position return None for all but one of them"
+        )
+    return distinct, values[first]
+
+
+def _merged(places: Places) -> tuple[Places, Indices, Indices]:
+    """The distinct places, the first drawn state in each, and the place of each drawn state."""
     points, first, which = np.unique(places.points, axis=0, return_index=True, return_inverse=True)
-    return Places(places.drawn[first], points, places.names), which.ravel()
+    return Places(places.drawn[first], points, places.names), first, which.ravel()

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from markovgames.arrays import Indices, Reals
-from markovgames.errors import MarkovGamesError, show
+from markovgames.errors import MarkovGamesError
 from markovgames.plots import canvas
-from markovgames.plots.places import Places, Position, draw_grid, first_slice, merged, places_of
+from markovgames.plots.places import Places, Position, draw_grid, first_slice, places_of, shared
 from markovgames.questions.play.equilibrium import Equilibrium
 from markovgames.questions.play.optimal import Play
 from markovgames.reports.policy import action_text
@@ -62,15 +62,7 @@ def policy(
         )
     chosen = [best[i] for i in places.drawn]
     actions, codes = _numbered([a if is_hashable(a) else action_text(a) for a in chosen])
-    distinct, which = merged(places)
-    kept = codes[np.searchsorted(places.drawn, distinct.drawn)]
-    if (differs := codes != kept[which]).any():
-        clash = int(np.argmax(differs))
-        one, other = (show(states[i]) for i in (distinct.drawn[which[clash]], places.drawn[clash]))
-        raise MarkovGamesError(
-            f"the states {one} and {other} share a position, but their best actions differ; "
-            "let position return None for all but one of them"
-        )
+    distinct, kept = shared(places, codes, states, "their best actions differ")
     ax = canvas.axes(ax)
     if places.points.ndim == 1:
         _draw_dots(ax, distinct, actions, kept, label)

@@ -50,8 +50,8 @@ def solvers(
     >>> errors.get_ylabel()
     'relative error'
     """
-    pyplot, values = canvas.pyplot(), list(values)
-    if not values:
+    canvas.pyplot()
+    if not (values := list(values)):
         raise MarkovGamesError(f"no values of {parameter} to draw")
     fixed = {name: getattr(game, name) for name in parameters(type(game)) if hasattr(game, name)}
     runs = []
@@ -59,9 +59,7 @@ def solvers(
         for value in [values[0], *values]:  # the first run is only to load what the solvers use
             runs.append(compare(make(type(game), fixed | {parameter: value})).rows)
             progress.update(len(runs) - 1)
-    if ax is None:
-        ax = pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")[1]
-    errors, seconds = ax
+    errors, seconds = canvas.panels(1, 2, 10, 4) if ax is None else ax
     numeric = all(isinstance(value, Real) for value in values)
     x = [float(value) if numeric else canvas.text(write(value)) for value in values]
     names = list(dict.fromkeys(name for rows in runs for name in rows))
@@ -78,7 +76,6 @@ def solvers(
     errors.legend(lines, [*map(canvas.text, names), "stated bound"], title=heading, frameon=False)
     for axes, title in ((errors, "relative error"), (seconds, "seconds")):
         axes.set(xlabel=canvas.text(parameter), ylabel=title, yscale="log")
-        axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     return errors, seconds
 

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from markovgames.arrays import Reals
 from markovgames.chains.chain import State
 from markovgames.chains.models import Model
-from markovgames.errors import MarkovGamesError, show
+from markovgames.errors import MarkovGamesError
 from markovgames.plots import canvas
-from markovgames.plots.places import Places, Position, draw_grid, merged, places_of
+from markovgames.plots.places import Position, draw_grid, places_of, shared, summed
 from markovgames.questions.by_state import ByState
 from markovgames.questions.endings import WINNER
 from markovgames.questions.length import expected_time
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 MOST_NAMED = 40
 MOST_MARKERS = 120
 ROW_HEIGHT = 0.8  # of the bars of one state
-ALIKE = 1e-9  # values that differ by less, relatively, may share a place
 
 
 def by_state(
@@ -71,8 +69,11 @@ def by_state(
         names = [value_label(answer.by, key) for key in states]
         return named_bars(names, values.tolist(), title, label, ax, name)
     places = places_of(states, position, name)
-    if len(places.drawn):
-        places, values = _one_for_each_place(places, values, states, isinstance(answer, ByState))
+    if len(places.drawn) and isinstance(answer, ByState):
+        places, values = summed(places, values[places.drawn])
+    elif len(places.drawn):
+        fault = "their values differ and do not add up"
+        places, values = shared(places, values[places.drawn], states, fault)
     elif position is not None:
         raise MarkovGamesError("position gave no state a number or a pair of numbers")
     elif len(states) > MOST_NAMED:
@@ -86,9 +87,8 @@ def by_state(
     if not len(places.drawn):
         return named_bars(states, values.tolist(), title, label, ax)
     if places.points.ndim == 2:
-        ax.figure.colorbar(
-            draw_grid(ax, places, values), ax=ax, label=canvas.text(label or title, 80)
-        )
+        grid = draw_grid(ax, places, values)
+        ax.figure.colorbar(grid, ax=ax, label=canvas.text(label or title, 80))
         return ax
     marker = "." if len(values) <= MOST_MARKERS else None
     ax.plot(places.points, values, marker=marker, label=label and canvas.legend_text(label))
@@ -132,10 +132,8 @@ def named_bars(
             row = round(bar.get_y() + bar.get_height() / 2)
             bar.set(y=row - ROW_HEIGHT / 2 + place * height, height=height)
     ax.yaxis.set_inverted(True)
-    ax.set(
-        xlabel=_axis_or_legend(ax, len(ax.containers), title, label),
-        ylabel=canvas.text(kind) if kind else "",
-    )
+    ax.set_xlabel(_axis_or_legend(ax, len(ax.containers), title, label))
+    ax.set_ylabel(canvas.text(kind) if kind else "")
     return ax
 
 
@@ -154,21 +152,3 @@ def _titles(answer: Result | ByState) -> tuple[str, str]:
         return f"value under best play ({objective})", "state"
     title = wording.words(answer.question) or "value"
     return wording.in_own_units(title, answer) if title.endswith("time") else title, "state"
-
-
-def _one_for_each_place(
-    places: Places, values: Reals, states: Sequence[State], add_up: bool
-) -> tuple[Places, Reals]:
-    distinct, which = merged(places)
-    if add_up:
-        return distinct, np.bincount(which, values[places.drawn]).astype(float)
-    kept = values[distinct.drawn]
-    alike = np.isclose(values[places.drawn], kept[which], rtol=ALIKE, atol=0, equal_nan=True)
-    if not alike.all():
-        clash = int(np.argmin(alike))
-        one, other = (show(states[i]) for i in (distinct.drawn[which[clash]], places.drawn[clash]))
-        raise MarkovGamesError(
-            f"the states {one} and {other} share a position, but their values differ and do not "
-            "add up; let position return None for all but one of them"
-        )
-    return distinct, kept

@@ -3,7 +3,6 @@
 Text is parsed by the parameter's annotation, or else its default's type, and never evaluated.
 """
 
-import collections.abc
 import contextlib
 import dataclasses
 import enum
@@ -13,7 +12,7 @@ import re
 import sys
 import types
 import typing
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Context
 from fractions import Fraction
 from typing import Any
@@ -37,6 +36,7 @@ REQUIRED = inspect.Parameter.empty
 _POWER = re.compile(r"([0-9]{1,20})(?:\^|\*\*)([0-9]{1,3})([+-][0-9]{1,20})?")
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _COLLECTIONS = (tuple, list, set, frozenset)
+_SEQUENCES, _MAPPINGS = (*_COLLECTIONS, Sequence), (dict, Mapping)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,15 +116,27 @@ def require_known(game: type[Game], names: Iterable[str]) -> None:
             raise error
 
 
+def require_given(game: type[Game], names: Collection[str]) -> None:
+    """Refuse to leave out a parameter that has no default."""
+    required = (name for name, each in parameters(game).items() if each.default is REQUIRED)
+    if missing := [name for name in required if name not in names]:
+        raise MarkovGamesError(f"{game.__name__} needs a value for {', '.join(missing)}")
+
+
 def make(game: type[Game], values: Mapping[str, object]) -> Game:
     """The game with these parameters. An error in its own checks is reported as the game's."""
-    known = parameters(game)
     require_known(game, values)
-    missing = [name for name, each in known.items() if each.default is REQUIRED]
-    if missing := [name for name in missing if name not in values]:
-        raise MarkovGamesError(f"{game.__name__} needs a value for {', '.join(missing)}")
+    require_given(game, values)
     with blaming(f"{game.__name__} rejected its parameters"):
         return game(**values)
+
+
+def assignment(word: str) -> tuple[str, str]:
+    """The two parts of `name=value`."""
+    name, equals, text = word.partition("=")
+    if not equals or not name:
+        raise MarkovGamesError(f"a parameter is written name=value, not {show(word)}")
+    return name, text
 
 
 def parse_parameters(game: type[Game], texts: Mapping[str, str]) -> dict[str, object]:
@@ -163,19 +175,9 @@ def parse(text: str, kind: Any = Any) -> Any:
         return _parse_numeric(text, origin)
     if origin is Die:
         return _parse_die(text)
-    if origin in (dict, collections.abc.Mapping):
-        key, value = arguments or (Any, Any)
-        text = text[1:-1] if text[:1] + text[-1:] == "{}" else text
-        pairs = [item.partition(":") for item in _items(text, ",")]
-        if not all(colon for _, colon, _ in pairs):
-            raise ValueError("expected pairs such as 4:14,16:6")
-        mapping = {
-            parse(left.strip(), key): parse(right.strip(), value) for left, _, right in pairs
-        }
-        if len(mapping) < len(pairs):
-            raise ValueError("a key appears twice")
-        return mapping
-    if origin in (*_COLLECTIONS, collections.abc.Sequence):
+    if origin in _MAPPINGS:
+        return _parse_mapping(text, *arguments)
+    if origin in _SEQUENCES:
         return _parse_collection(text, origin if origin in _COLLECTIONS else tuple, arguments)
     return _guess(text)
 
@@ -191,6 +193,17 @@ def _parse_union(text: str, options: tuple[object, ...]) -> object:
         except ValueError as reason:
             reasons.append(reason)
     raise reasons[-1]
+
+
+def _parse_mapping(text: str, key: object = Any, value: object = Any) -> dict[object, object]:
+    text = text[1:-1] if text[:1] + text[-1:] == "{}" else text
+    pairs = [item.partition(":") for item in _items(text, ",")]
+    if not all(colon for _, colon, _ in pairs):
+        raise ValueError("expected pairs such as 4:14,16:6")
+    mapping = {parse(left.strip(), key): parse(right.strip(), value) for left, _, right in pairs}
+    if len(mapping) < len(pairs):
+        raise ValueError("a key appears twice")
+    return mapping
 
 
 def _parse_die(text: str) -> Die:
@@ -223,12 +236,16 @@ def _items(text: str, separator: str) -> list[str]:
     return [item.strip() for item in text.split(separator)] if text else []
 
 
+def alternatives(kind: object) -> list[object]:
+    """The types that an annotation allows, other than None."""
+    union = typing.get_origin(kind) in (typing.Union, types.UnionType)
+    return [each for each in (typing.get_args(kind) if union else [kind]) if each is not type(None)]
+
+
 def is_collection(kind: object) -> bool:
     """Whether values of this type may be written with commas."""
-    origin = typing.get_origin(kind) or kind
-    if origin in (typing.Union, types.UnionType):
-        return any(map(is_collection, typing.get_args(kind)))
-    return origin in (*_COLLECTIONS, collections.abc.Sequence, dict, collections.abc.Mapping)
+    origins = (typing.get_origin(each) or each for each in alternatives(kind))
+    return any(each in (*_SEQUENCES, *_MAPPINGS) for each in origins)
 
 
 def _parse_collection(

@@ -11,7 +11,15 @@ from markovgames.questions.asking.inquiry import Inquiry
 from markovgames.reports import wording
 from markovgames.reports.data import Advice, Control, Rule, Table
 from markovgames.reports.fields import PART, REROLLS, ROLL, Field
-from markovgames.reports.policy import TIME_LEFT, Mix, PolicyTable, Run, is_pair_of_mixes, spanning
+from markovgames.reports.policy import (
+    TIME_LEFT,
+    Mix,
+    PolicyTable,
+    Run,
+    is_pair_of_mixes,
+    spanning,
+    worths_against,
+)
 from markovgames.reports.seats import seat_name
 from markovgames.reports.worth import Worth, worth_to
 from markovgames.rules.steps import BOTH
@@ -98,7 +106,7 @@ class Adviser:
         position, chosen = run.first, self._policy.actions[run.first]
         values = self._play.action_values(self._policy.positions[position]) if valued else {}
         if is_pair_of_mixes(chosen):
-            sides = [(s, chosen[s], _against(chosen[1 - s], s, values)) for s in (0, 1)]
+            sides = [(s, chosen[s], worths_against(chosen[1 - s], s, values)) for s in (0, 1)]
         else:
             sides = [(int(self._policy.movers[position]), _as_mix(chosen), values)]
         for seat, mix, own_values in sides:
@@ -210,16 +218,6 @@ def _with_ties(rule: Rule) -> str:
 
 def _as_mix(action: object) -> Mix:
     return action if isinstance(action, Mapping) else {action: 1}
-
-
-def _against(mix: Mix, seat: int, values: Values) -> Values:
-    """What each of a seat's actions is worth against the other's mix, from those of the pairs."""
-    worths: Values = {}
-    for pair, value in values.items():
-        assert isinstance(pair, tuple)
-        if chance := mix.get(pair[1 - seat]):
-            worths[pair[seat]] = worths.get(pair[seat], 0) + chance * value
-    return worths
 
 
 def _keeping(kept: tuple[Hashable, ...], dice: Hashable) -> str:

@@ -125,6 +125,18 @@ def is_pair_of_mixes(action: object) -> TypeGuard[tuple[Mix, Mix]]:
     return type(action) is tuple and len(action) == 2 and isinstance(action[0], Mapping)
 
 
+def worths_against(
+    mix: Mix, seat: int, values: Mapping[Hashable, Number]
+) -> dict[Hashable, Number]:
+    """What each of a seat's actions is worth against the other's mix, from those of the pairs."""
+    worths: dict[Hashable, Number] = {}
+    for pair, value in values.items():
+        assert isinstance(pair, tuple)
+        if chance := mix.get(pair[1 - seat]):
+            worths[pair[seat]] = worths.get(pair[seat], 0) + chance * value
+    return worths
+
+
 def spanning(parts: Sequence[str], length: int) -> list[str]:
     """The cells of a run's line, such as "0" and "2 to 19"."""
     *head, last = (each or "-" for each in parts)

@@ -4,7 +4,6 @@ import enum
 import itertools
 import math
 import re
-import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -12,7 +11,14 @@ from typing import Any, TypeAlias, TypeVar
 
 from markovgames.dice import Die
 from markovgames.errors import LimitError, MarkovGamesError, show
-from markovgames.plugins.parameters import is_collection, parameters, parse, require_known
+from markovgames.plugins.parameters import (
+    alternatives,
+    assignment,
+    is_collection,
+    parameters,
+    parse,
+    require_known,
+)
 from markovgames.rules.game import Game
 from markovgames.sweeps.job import Parameters
 
@@ -67,10 +73,7 @@ def parse_grid(game: type[Game], words: Sequence[str]) -> dict[str, list[object]
     """From `name=value`, `name=a,b,c` and `name=first..last:step`. A repeated name adds values."""
     known = parameters(game)
     grid: dict[str, list[object]] = {}
-    for word in words:
-        name, equals, text = word.partition("=")
-        if not equals or not name:
-            raise MarkovGamesError(f"a parameter is written name=values, not {show(word)}")
+    for name, text in map(assignment, words):
         require_known(game, [name])
         try:
             values = grid.setdefault(name, [])
@@ -80,12 +83,6 @@ def parse_grid(game: type[Game], words: Sequence[str]) -> dict[str, list[object]
         except ValueError as reason:
             raise MarkovGamesError(f"parameter {name}={show(text)}: {reason}") from None
     return grid
-
-
-def alternatives(kind: object) -> list[object]:
-    """The types that an annotation allows, other than None."""
-    union = typing.get_origin(kind) in (typing.Union, types.UnionType)
-    return [each for each in (typing.get_args(kind) if union else [kind]) if each is not type(None)]
 
 
 def _parts(text: str) -> list[str]:

@@ -9,8 +9,9 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError
-from markovgames.plugins.parameters import write
-from markovgames.rules.blame import blame, blaming
+from markovgames.plugins.parameters import make, write
+from markovgames.reports.reasons import reason
+from markovgames.rules.blame import blame
 from markovgames.rules.game import Game
 from markovgames.sweeps.provenance import contents, inputs_read
 
@@ -24,17 +25,13 @@ class Outcome(NamedTuple, Generic[T]):
 
     value: T | None = None
     error: str | None = None
+    reason: str = "it could not be worked out"  # the error, in words for the reader of a page
     warnings: tuple[Caught, ...] = ()
     files: tuple[tuple[str, str], ...] = ()  # that it read, each with a digest
 
 
 def name_of(point: Parameters) -> str:
     return " ".join(f"{name}={write(value)}" for name, value in point.items())
-
-
-def make_game(kind: type[Game], fixed: Parameters, point: Parameters) -> Game:
-    with blaming(f"{kind.__name__} rejected its parameters"):
-        return kind(**{**fixed, **point})
 
 
 @dataclass(frozen=True)
@@ -67,9 +64,9 @@ class Job(Generic[T]):
     def _outcome(self, point: Parameters) -> Outcome[T]:
         try:
             with budget.limits(**dataclasses.asdict(self.limits)):
-                return Outcome(self.function(make_game(self.game, self.fixed, point)))
+                return Outcome(self.function(make(self.game, {**self.fixed, **point})))
         except MarkovGamesError as error:
-            return Outcome(error=str(error))
+            return Outcome(error=str(error), reason=reason(error))
         except MemoryError:
             return Outcome(error="out of memory")
         except (Exception, SystemExit) as error:

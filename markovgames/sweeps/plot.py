@@ -3,19 +3,18 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from statistics import median_low
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from markovgames.errors import MarkovGamesError, unknown
-from markovgames.extras import require
 from markovgames.numbers.floats import SAFE_MAX, SAFE_MIN
 from markovgames.numbers.reading import to_float
 from markovgames.plots import canvas
 from markovgames.plugins.parameters import write
-from markovgames.questions.result import Result
 from markovgames.questions.table import QUESTIONS
+from markovgames.sweeps.point import Point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,17 +24,6 @@ MAX_LEGEND = 10
 MAX_LINES = 1000
 MAX_TICKS = 20
 LARGEST_DRAWN = SAFE_MAX**0.85  # leaves room for the margins of a logarithmic axis
-
-
-class Point(Protocol):
-    """What is drawn of a sweep's point. One that failed has no results."""
-
-    @property
-    def parameters(self) -> Mapping[str, object]: ...
-    @property
-    def results(self) -> Mapping[str, Result]: ...
-    @property
-    def question(self) -> str: ...
 
 
 def draw(
@@ -107,10 +95,7 @@ def _panels(heights: dict[str, list[float]], ax: "Axes | None") -> list[tuple["A
     others = [name for name in heights if name not in chances]
     if ax is not None or not (chances and others):
         return [(canvas.axes(ax), list(heights))]
-    _, axes = canvas.pyplot().subplots(2, sharex=True, figsize=(7.5, 6.5), layout="constrained")
-    for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
-    return list(zip(axes, (others, chances)))
+    return list(zip(canvas.panels(2, 1, 7.5, 6.5), (others, chances)))
 
 
 def _draw_lines(
@@ -121,7 +106,7 @@ def _draw_lines(
         for setting, place, height in zip(bottom.settings, bottom.places, column):
             parts = label, name if len(heights) > 1 else "", setting
             lines[", ".join(filter(None, parts))].append((place, height))
-    shades = require("matplotlib", "plot").colormaps["viridis"].resampled(len(lines))
+    shades = canvas.pyplot().colormaps["viridis"].resampled(len(lines))
     for i, (name, pairs) in enumerate(lines.items()):
         ax.plot(
             *zip(*sorted(pairs, key=lambda pair: pair[0])),
@@ -145,18 +130,16 @@ def _legend(ax: "Axes") -> None:
 
 
 def _title(sweep: Sequence[Point], names: list[str]) -> str:
-    if names != ONE_NUMBER and len(names) == 1:
-        if all(point.question != "columns" for point in sweep):  # a function chose the name
-            return names[0]
-        (name,) = names
-        return {"length": f"{name} length", "chance": f"chance of {name}"}.get(
-            _quantity(name), name
-        )
-    if names != ONE_NUMBER:
-        return ", ".join(dict.fromkeys(map(_quantity, names)))
     questions = dict.fromkeys(point.question for point in sweep if point.results)
-    titles = (QUESTIONS[q].title if q in QUESTIONS else q.replace("_", " ") for q in questions)
-    return " or ".join(titles)
+    if names == ONE_NUMBER:
+        titles = (QUESTIONS[q].title if q in QUESTIONS else q.replace("_", " ") for q in questions)
+        return " or ".join(titles)
+    if len(names) > 1:
+        return ", ".join(dict.fromkeys(map(_quantity, names)))
+    (name,) = names
+    if "columns" not in questions:  # a function chose the name
+        return name
+    return {"length": f"{name} length", "chance": f"chance of {name}"}.get(_quantity(name), name)
 
 
 def _quantity(name: str) -> str:

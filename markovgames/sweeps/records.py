@@ -1,61 +1,16 @@
 """What a sweep returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.display import html_table
 from markovgames.plugins.parameters import write
-from markovgames.questions.result import Result
+from markovgames.sweeps.point import Point, worst_bound
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHOWN_ROWS = 100
-
-
-@dataclass(frozen=True)
-class Point:
-    """One point of a sweep, with either its `result` or its `error`.
-
-    Attributes:
-        parameters: The values that the grid gives here, by name.
-        result: The answer at the start, with its bound and solver. If the question gives several
-            named numbers, a dict with a result for each. None if the point failed.
-        error: Why the point failed, or None.
-        question: The name of the question that was answered.
-
-    >>> import markovgames as mg
-    >>> (point,) = mg.sweep("coupon_collector", {"kinds": 2}, workers=0)
-    >>> point.parameters, point.value, point.question
-    ({'kinds': 2}, 3.0, 'expected_time')
-    """
-
-    parameters: Mapping[str, object]
-    result: Any = None
-    error: str | None = None
-    question: str = ""
-
-    @property
-    def value(self) -> Any:
-        """The answer: a number, or a dict of several by name.
-
-        Raises:
-            MarkovGamesError: The point failed.
-        """
-        if self.result is None:
-            raise MarkovGamesError(f"the point {show(self.parameters)} failed: {self.error}")
-        if isinstance(self.result, Mapping):
-            return {name: result.value for name, result in self.result.items()}
-        return self.result.value
-
-    @property
-    def results(self) -> Mapping[str, Result]:
-        """Every result by name. A single number is named "value", and a failed point has none."""
-        if isinstance(self.result, Result):
-            return {"value": self.result}
-        return self.result or {}
 
 
 class Sweep(list[Point]):
@@ -116,9 +71,3 @@ class Sweep(list[Point]):
         if len(self) > SHOWN_ROWS:
             rows.append([f"{len(self) - SHOWN_ROWS:,} more"])
         return html_table([*self.names, *columns, "error bound", "error"], rows)
-
-
-def worst_bound(point: Point) -> float | None:
-    """A relative error bound for all of a point's numbers, if each of them states one."""
-    bounds = [result.error_bound for result in point.results.values()]
-    return None if None in bounds else max(filter(None, bounds), default=0.0 if bounds else None)

@@ -13,7 +13,7 @@ from markovgames import budget
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.reading import whole_number
 from markovgames.plugins import finding, loose
-from markovgames.plugins.parameters import REQUIRED, parameters
+from markovgames.plugins.parameters import parameters, require_given
 from markovgames.progress import Progress
 from markovgames.questions.asking.columns import UNNAMED, Row
 from markovgames.reports.wording import count
@@ -24,8 +24,9 @@ from markovgames.sweeps.executors import outcomes
 from markovgames.sweeps.grid import Grid, points_of
 from markovgames.sweeps.job import Caught, Job, Outcome, Parameters, T, name_of
 from markovgames.sweeps.journal import Journal
+from markovgames.sweeps.point import Point
 from markovgames.sweeps.provenance import Provenance
-from markovgames.sweeps.records import Point, Sweep
+from markovgames.sweeps.records import Sweep
 
 MAX_WORKERS = 1024
 
@@ -72,20 +73,7 @@ def sweep(
     >>> sweep("coupon_collector", {"kinds": 2}, question=["mean", "p95"], workers=0)[0].value
     {'mean': 3.0, 'p95': 6}
     """
-    asking = Asking(question, options)
-    return run_sweep(game, grid, asking, executor, workers, csv, resume, overwrite)
-
-
-def run_sweep(
-    game: str | type[Game] | Game,
-    grid: Grid,
-    asking: Asking,
-    executor: Executor | None,
-    workers: int | None,
-    csv: str | os.PathLike[str] | None,
-    resume: bool,
-    overwrite: bool,
-) -> Sweep:
+    asking = question if isinstance(question, Asking) else Asking(question, options)
     kind = class_of(game)
     points, asking = points_of(kind, grid), asking.checked(kind)
     fixed = fixed_parameters(game, points[0])
@@ -125,22 +113,17 @@ def _row(asking: Asking, game: Game) -> Row:
 
 
 def map_points(
-    game: str | type[Game] | Game,
-    grid: Grid,
+    game: type[Game] | Game,
+    points: Sequence[Parameters],
     function: Callable[[Game], T],
     workers: int | None = None,
-) -> list[tuple[Parameters, T | None, str | None]]:
-    """As `sweep`, for a function of the game that returns anything that can be pickled.
-
-    Returns:
-        For each point its parameters, what the function returned or None, and its error or None.
-    """
-    points = points_of(class_of(game), grid)
+) -> list[Outcome[T]]:
+    """As `sweep`, for a function of the game that returns anything that can be pickled."""
     _check_place(None, workers)
     job = Job(class_of(game), fixed_parameters(game, points[0]), function, budget.current())
     done = dict(_finishing(job, None, workers, "sweeping", dict(enumerate(points))))
     _warn(points, done)
-    return [(point, done[number].value, done[number].error) for number, point in enumerate(points)]
+    return [done[number] for number in range(len(points))]
 
 
 def class_of(game: str | type[Game] | Game) -> type[Game]:
@@ -200,7 +183,7 @@ def _warn(points: Sequence[Parameters], done: dict[int, Outcome[T]]) -> None:
     for (category, message), (first, *others) in where.items():
         name = name_of(first)
         more = f" and {count(len(others), 'other point')}" if others else ""
-        warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=4)
+        warnings.warn(f"at {name}{more}: {message}" if name else message, category, stacklevel=3)
 
 
 def _records(points: Sequence[Parameters], done: dict[int, Outcome[Row]]) -> Sweep:
@@ -217,11 +200,10 @@ def _records(points: Sequence[Parameters], done: dict[int, Outcome[Row]]) -> Swe
 def fixed_parameters(game: str | type[Game] | Game, varied: Collection[str]) -> Parameters:
     """The parameters that an instance brings, other than those that vary."""
     kind = class_of(game)
-    others = {name: each for name, each in parameters(kind).items() if name not in varied}
     if not isinstance(game, Game):
-        if missing := [name for name, each in others.items() if each.default is REQUIRED]:
-            raise MarkovGamesError(f"{kind.__name__} needs a value for {', '.join(missing)}")
+        require_given(kind, varied)
         return {}
+    others = [name for name in parameters(kind) if name not in varied]
     if missing := [name for name in others if not hasattr(game, name)]:
         raise MarkovGamesError(
             f"{kind.__name__} does not keep its parameter {missing[0]} as an attribute; "

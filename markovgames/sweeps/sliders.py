@@ -5,24 +5,23 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 from markovgames.chains.models import Model
 from markovgames.dice import Die, is_foreign_die
 from markovgames.errors import LimitError, MarkovGamesError, unknown
 from markovgames.formats import read
 from markovgames.plugins import finding
-from markovgames.plugins.finding import is_game
 from markovgames.plugins.parameters import REQUIRED, make, parameters, write
 from markovgames.questions.asking.inquiry import Inquire, Inquiry
 from markovgames.reports import wording
 from markovgames.reports.data import Failure, Report
 from markovgames.reports.effort import PAGE, Effort
 from markovgames.reports.page import Contents, Page, Slider
-from markovgames.reports.reasons import reason
 from markovgames.reports.survey import survey
 from markovgames.rules.game import Game
 from markovgames.sweeps.grid import points_of
+from markovgames.sweeps.job import Outcome
 from markovgames.sweeps.run import class_of, map_points
 
 MOST_SETTINGS = 2500
@@ -55,13 +54,13 @@ def report(model: "Model | type[Game] | str | os.PathLike[str]", /, **parameters
     True
     """
     subject: Model | type[Game]
-    if isinstance(model, str | os.PathLike):
-        name = os.fspath(model)
-        if not is_game(name):
-            parameters.setdefault("title", os.path.basename(name))
-        subject = finding.game_class(name) if is_game(name) else read(name)
-    else:
+    if not isinstance(model, str | os.PathLike):
         subject = model
+    elif finding.is_game(name := os.fspath(model)):
+        subject = finding.game_class(name)
+    else:
+        subject = read(name)
+        parameters.setdefault("title", os.path.basename(name))
     own = _parameters_of(subject)
     for name in parameters.keys() - own.keys() - {*KEYWORDS, "title", "workers"}:
         raise unknown("parameter", name, [*own, *KEYWORDS, "title", "workers"])
@@ -95,28 +94,23 @@ def make_page(
     defaults = _parameters_of(subject)
     sliders = _sliders(points, defaults)
     values = {**defaults, **points[0]}
-    shown = {k: _readable(v) for k, v in values.items() if v is not None and v is not REQUIRED}
     given = {name: value for name, value in values.items() if value is not REQUIRED}
+    solve = partial(_survey, inquire, PAGE.shared_by(len(points)))
     if sliders:
-        solve = partial(_survey_or_failure, inquire, PAGE.shared_by(len(points)))
-        solved = [
-            found or _failure_to_make(kind, given | dict(point), str(error))
-            for point, found, error in map_points(subject, points, solve, workers)
-        ]
+        solved = map_points(subject, points, solve, workers)
     else:
         game = subject if isinstance(subject, Game) and not grid else make(kind, given)
-        solved = [_survey(inquire, PAGE, game)]
-    answered = [each for each in solved if isinstance(each, _Surveyed)]
-    if not answered:
-        first = next(each for each in solved if isinstance(each, Failure))
-        raise MarkovGamesError(f"no setting has an answer; the first says: {first.message}")
-    for slider in sliders:
-        shown.pop(slider.name, None)
+        solved = [Outcome(solve(game))]
+    asked = next((each.value[1] for each in solved if each.value), None)
+    if asked is None:
+        raise MarkovGamesError(f"no setting has an answer; the first says: {solved[0].error}")
+    sliding = {slider.name for slider in sliders}
+    shown = {k: _readable(v) for k, v in given.items() if v is not None and k not in sliding}
     contents = Contents(
         title or wording.title(kind.__name__),
-        [each.report if isinstance(each, _Surveyed) else each for each in solved],
+        [each.value[0] if each.value else Failure(each.reason, str(each.error)) for each in solved],
         finding.description(kind),
-        shown | answered[0].asked,
+        shown | asked,
         sliders,
     )
     return Page(contents.opening_on_an_answer())
@@ -173,30 +167,9 @@ def _is_path(text: str) -> bool:
     return os.path.isabs(text) or os.path.isfile(text)
 
 
-class _Surveyed(NamedTuple):
-    report: Report
-    asked: dict[str, str]
-
-
-def _survey(inquire: Inquire, effort: Effort, game: Game) -> _Surveyed:
+def _survey(inquire: Inquire, effort: Effort, game: Game) -> tuple[Report, dict[str, str]]:
     inquiry = inquire(game)
-    return _Surveyed(survey(inquiry, effort), _asked(inquiry))
-
-
-def _survey_or_failure(inquire: Inquire, effort: Effort, game: Game) -> _Surveyed | Failure:
-    try:
-        return _survey(inquire, effort, game)
-    except MarkovGamesError as error:
-        return Failure(reason(error), str(error))
-
-
-def _failure_to_make(kind: type[Game], values: Mapping[str, object], message: str) -> Failure:
-    """For a setting that failed before or outside its survey, usually by its parameters."""
-    try:
-        make(kind, values)
-    except MarkovGamesError as error:
-        return Failure(reason(error), message)
-    return Failure("it could not be worked out", message)
+    return survey(inquiry, effort), _asked(inquiry)
 
 
 def _asked(inquiry: Inquiry) -> dict[str, str]:

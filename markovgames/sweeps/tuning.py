@@ -2,10 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -15,15 +14,14 @@ from markovgames.numbers import Number
 from markovgames.numbers.display import html_table
 from markovgames.numbers.floats import TINY, UNIT
 from markovgames.numbers.reading import read_number, to_float
-from markovgames.plugins.parameters import parameters, require_known, write
+from markovgames.plugins.parameters import alternatives, make, parameters, require_known, write
 from markovgames.progress import Progress
 from markovgames.questions.asking.columns import Row
 from markovgames.questions.result import Result
 from markovgames.rules.blame import blaming
 from markovgames.rules.game import Game
 from markovgames.sweeps.asking import Asked, Asking
-from markovgames.sweeps.grid import alternatives
-from markovgames.sweeps.job import Parameters, make_game
+from markovgames.sweeps.job import Parameters
 from markovgames.sweeps.run import class_of, fixed_parameters
 
 TOLERANCE = 1e-6  # relative; an answer that gets no nearer than this jumps past the wanted one
@@ -122,9 +120,7 @@ def tune_with(
     types = alternatives(parameters(kind)[parameter].kind)
     low, high, whole = _range(parameter, types, between)
     with Progress("tuning") as progress:
-        trials = _Trials(
-            partial(make_game, kind, fixed), asking, parameter, _finite("to", to), progress
-        )
+        trials = _Trials(kind, fixed, asking, parameter, _finite("to", to), progress)
         if whole:
             return trials.tuning(_whole_value(trials, low, high))
         trials.exact, trials.fractions = bool(options.get("exact")), Fraction in types
@@ -171,13 +167,14 @@ class _Trials:
 
     def __init__(
         self,
-        game_at: Callable[[Parameters], Game],
+        kind: type[Game],
+        fixed: Parameters,
         asking: Asking,
         name: str,
         to: Number,
         progress: Progress,
     ) -> None:
-        self._game_at, self._asking, self._progress = game_at, asking, progress
+        self._kind, self._fixed, self._asking, self._progress = kind, fixed, asking, progress
         self.name, self.to = name, to
         self.exact = self.fractions = False  # whether the question and the game want Fractions
         self.answers: dict[Number, Number] = {}
@@ -242,7 +239,7 @@ class _Trials:
 
     def _solve(self, value: Number) -> tuple[Game, Result]:
         try:
-            game = self._game_at({self.name: self._given(value)})
+            game = make(self._kind, {**self._fixed, self.name: self._given(value)})
             with blaming("the question failed"), warnings.catch_warnings(record=True) as caught:
                 row = self._asking(game)
                 result = _one_result(row)

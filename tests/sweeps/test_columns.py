@@ -194,9 +194,10 @@ def test_plots_have_a_line_for_each_number_and_share_axes():
 
 
 def test_any_value_from_each_point():
-    found = map_points(OneRoll(), {"sides": [0, 2]}, lambda game: [*game.step(0).values()], 0)
-    assert found[0][1] is None and "faces" in found[0][2]
-    assert found[1] == ({"sides": 2}, [F(1, 2), F(1, 2)], None)
+    points = [{"sides": 0}, {"sides": 2}]
+    failed, solved = map_points(OneRoll(), points, lambda game: [*game.step(0).values()], 0)
+    assert failed.value is None and "faces" in failed.error
+    assert (solved.value, solved.error) == ([F(1, 2), F(1, 2)], None)
 
 
 def test_command(run):
