@@ -29,9 +29,7 @@ def decode(data: bytes, encoding: str | None = None) -> str:
             raise MarkovGamesError(f"line {line} is not {encoding} text") from None
         except (LookupError, TypeError, ValueError):
             raise MarkovGamesError(f"unknown encoding {show(encoding)}") from None
-    if (
-        data.isascii() and b"\0" not in data
-    ):  # spares most runs the tenth of a second that bs4 loads
+    if data.isascii() and b"\0" not in data:  # spares most runs the time that bs4 takes to load
         return data.decode()
     from bs4 import UnicodeDammit
 

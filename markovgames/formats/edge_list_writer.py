@@ -28,36 +28,21 @@ def write(chain: Chain, writing: Writing) -> None:
     if chain.continuous and chain.state_rewards:
         raise writing.cannot_hold("a reward that is paid per unit of time")
     rewards = spelling.rewards_by_edge(chain)
-    reserved = ("source", "target", "duration", "action", "rate" if chain.continuous else "")
-    for name in rewards:
-        if (
-            not isinstance(name, str)
-            or not name
-            or name != name.strip()
-            or meaning(name) in reserved
-            or name == "probability"
-            or (hint(name) == "done" and set(rewards[name]) <= {0, 1})
-        ):
+    for name, amounts in rewards.items():
+        if not _can_head_a_reward(name, amounts, chain.continuous):
             raise writing.cannot_hold(f"a reward named {show(name)}")
     names = [text_cell(name) for name in spelling.state_texts(chain, writing)]
     for name in names:
-        if (
-            not name.strip()
-            or name in ERRORS
-            or state_name(name) != state_name(name + " ")[:-1]
-            or (re.search("[\0\r\ufeff\u200b]", name))
-        ):
+        if not _can_name_a_state(name):
             raise writing.cannot_hold(f"a state named {show(name)}")
     if len(distinct_states(names)[1]) < len(names):
         raise writing.cannot_hold("states whose names differ only in how they are written")
     if chain.start is not None:
         writing.leaves_out(f"the start, {show(chain.start)}")
-    for what, held in {
-        "labels": chain.labels,
-        "payoffs": chain.payoff or chain.seat_payoffs,
-    }.items():
-        if held:
-            writing.leaves_out(f"the {what}")
+    if chain.labels:
+        writing.leaves_out("the labels")
+    if chain.payoff or chain.seat_payoffs:
+        writing.leaves_out("the payoffs")
     columns = {"rate" if chain.continuous else "probability": spelling.chances(chain)}
     if chain.continuous:
         writing.remarks.append(f"this file holds rates, so read it with {option('rates', True)}")
@@ -68,6 +53,21 @@ def write(chain: Chain, writing: Writing) -> None:
     columns |= rewards
     encoding = "utf-8" if "".join([*names, *columns]).isascii() else "utf-8-sig"  # for Excel
     writing.save({writing.path: _lines(chain, names, columns, writing)}, encoding)
+
+
+def _can_head_a_reward(name: object, amounts: list[spelling.Number], continuous: bool) -> bool:
+    """Whether a reader would take the column for a reward of just this name."""
+    if not isinstance(name, str) or name in ("", "probability") or name != name.strip():
+        return False
+    reserved = ("source", "target", "duration", "action", "rate" if continuous else "")
+    return meaning(name) not in reserved and not (hint(name) == "done" and {*amounts} <= {0, 1})
+
+
+def _can_name_a_state(name: str) -> bool:
+    """Whether a reader would take the cell for a state of just this name."""
+    is_unwrapped = state_name(name) != state_name(name + " ")[:-1]  # as ="01" is
+    has_unseen = re.search("[\0\r\ufeff\u200b]", name)
+    return bool(name.strip()) and not (name in ERRORS or is_unwrapped or has_unseen)
 
 
 def _lines(

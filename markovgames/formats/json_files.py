@@ -33,12 +33,8 @@ def read(source: Source, options: Options) -> Chain:
         return _from_observations(data, options)
     if _is_rows(data):
         return _from_rows(data, options)
-    if _is_records(data) and any(
-        hint(key) not in (None, "reward") for key in data[0] if not meaning(key)
-    ):
-        return _from_records(
-            data, options
-        )  # such columns have roles in a table, but none in a graph
+    if _is_records(data) and any(map(_has_role_only_in_a_table, data[0])):
+        return _from_records(data, options)
     if _is_dict_of_dicts(data):
         return _from_dict(data, options)
     fields = {key.lower(): each for key, each in data.items()} if isinstance(data, dict) else {}
@@ -54,6 +50,10 @@ def _is_rows(data: object) -> TypeGuard[Rows]:
 
 def _is_records(data: object) -> TypeGuard[list[dict[str, object]]]:
     return isinstance(data, list) and bool(data) and all(isinstance(row, dict) for row in data)
+
+
+def _has_role_only_in_a_table(key: str) -> bool:
+    return not meaning(key) and hint(key) not in (None, "reward")
 
 
 def _from_records(records: list[dict[str, object]], options: Options) -> Chain:
@@ -113,10 +113,9 @@ def _from_dict(data: dict[str, dict[str, object] | None], options: Options) -> C
     rows = {state: _composed(row or {}) for state, row in _composed(data).items()}
     matrix = as_matrix(rows, "probability", options)
     columns = spelt_alike(list(rows), list(matrix.columns or ()), matrix, options)
-    if len(set(columns)) < len(columns):  # both spellings are keys, so their entries add up
-        codes, columns = numbered(columns)
-        matrix = replace(matrix, indices=codes[matrix.indices], width=len(columns))
-    return from_matrix(replace(matrix, columns=columns), options)
+    codes, columns = numbered(columns)  # where both spellings are keys, their entries add up
+    matrix = replace(matrix, indices=codes[matrix.indices], width=len(columns), columns=columns)
+    return from_matrix(matrix, options)
 
 
 def _composed(data: dict[str, Entry]) -> dict[str, Entry]:
@@ -131,10 +130,9 @@ def _composed(data: dict[str, Entry]) -> dict[str, Entry]:
 
 def _from_rows(rows: Rows, options: Options) -> Chain:
     """A square of numbers is a matrix without labels; anything else is read as a table is."""
-    numeric = all(
-        not isinstance(cell, str) and len(row) == len(rows) for row in rows for cell in row
-    )
-    if numeric and not options.layout and not options.sequences:
+    is_square = all(len(row) == len(rows) for row in rows if row)
+    has_text = any(isinstance(cell, str) for row in rows for cell in row)
+    if is_square and not (has_text or options.layout or options.sequences):
         options.require_fit("json matrix")
         return from_matrix(as_matrix(rows, "probability", options), options)
     cells = [["" if cell is None else str(cell).replace("\0", "") for cell in row] for row in rows]

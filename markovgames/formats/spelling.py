@@ -46,9 +46,8 @@ def exact_text(value: int | Fraction, places: int = 0) -> str:
 
 def texts(values: Sequence[Number], decimals: bool = False) -> list[str]:
     """Games repeat a few objects many times, so each is spelled once."""
-    spelled = {
-        key: text(value, decimals) for key, value in dict(zip(map(id, values), values)).items()
-    }
+    distinct = dict(zip(map(id, values), values))
+    spelled = {key: text(value, decimals) for key, value in distinct.items()}
     return list(map(spelled.__getitem__, map(id, values)))
 
 

@@ -60,10 +60,8 @@ class Worksheet(Listed):
     def place(self, row: int, column: int | None = None) -> str:
         from openpyxl.utils import get_column_letter
 
-        cell = (
-            f"row {row + 1}" if column is None else f"cell {get_column_letter(column + 1)}{row + 1}"
-        )
-        return f"sheet {show(self._title)}, {cell}"
+        what = "row " if column is None else f"cell {get_column_letter(column + 1)}"
+        return f"sheet {show(self._title)}, {what}{row + 1}"
 
 
 def open_sheet(source: Source, options: Options) -> Worksheet:

@@ -84,13 +84,11 @@ def findings(model: Model, allow_traps: bool = False) -> Iterator[Finding]:
     if not isinstance(model, Game):
         return
     for own in own_solvers(type(model)):
-        name = f"solver {own.name}"
         try:
-            yield Finding(
-                name, *(("skipped", too_large) if part else _agreement(model, chain, own))
-            )
+            status, detail = ("skipped", too_large) if part else _agreement(model, chain, own)
         except MarkovGamesError as error:
-            yield Finding(name, "FAILED", str(error))
+            status, detail = "FAILED", str(error)
+        yield Finding(f"solver {own.name}", status, detail)
 
 
 def _first_look(game: Game) -> Chain | None:

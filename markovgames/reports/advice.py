@@ -116,11 +116,9 @@ class Adviser:
                 rule = rule._replace(action=", ".join(map(" ".join, shares)), mix=shares)
             # Against a mix, another action of equal worth is not as good: it can be exploited.
             has_ties = self._is_best and len(sides) == len(mix) == 1
-            yield (
-                self._valued(rule, position, next(iter(mix)), own_values, has_ties)
-                if valued
-                else rule
-            )
+            if valued:
+                rule = self._valued(rule, position, next(iter(mix)), own_values, has_ties)
+            yield rule
 
     def _valued(
         self, rule: Rule, position: int, chosen: Hashable, values: Values, has_ties: bool

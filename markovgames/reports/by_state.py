@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -66,13 +67,11 @@ def main_columns(inquiry: Inquiry) -> dict[str, Column]:
     """What `solve` gives for each state, under the names that its JSON and CSV use."""
     if inquiry.has_choices:
         play, horizon = inquiry.play, inquiry.keywords.get("horizon")
-        actions = {
-            "action": play.policy if horizon is None else _FirstActions(play.policy, horizon)
-        }
+        actions = play.policy if horizon is None else _FirstActions(play.policy, horizon)
         if not isinstance(play, Equilibrium):
-            return {"value": play, **actions}
+            return {"value": play, "action": actions}
         seats = range(len(play[play.states[0]]))
-        return {**{f"value_{seat}": _Seat(play, seat) for seat in seats}, **actions}
+        return {**{f"value_{seat}": _Seat(play, seat) for seat in seats}, "action": actions}
     asked = ["expected_time", *["expected_reward"] * ("reward" in inquiry.keywords)]
     return {name: inquiry.number(name) for name in asked}
 
@@ -134,19 +133,11 @@ def _chances(inquiry: Inquiry) -> dict[str, Result]:
     if "target" in inquiry.keywords:
         return {f"chance of reaching the target{counted}": inquiry.number("hitting_probability")}
     endings = list(states_at(inquiry.chain.states, inquiry.chain.terminal.nonzero()[0]))
-    if not 1 < len(endings) <= MOST_ENDINGS:
-        is_timed = "horizon" in inquiry.keywords
-        return (
-            {f"chance of ending{counted}": inquiry.number("hitting_probability")}
-            if is_timed
-            else {}
-        )
-    return {
-        f"chance of ending in {wording.bare_label(state)}{counted}": inquiry.number(
-            "hitting_probability", target=[state]
-        )
-        for state in endings
-    }
+    chance = partial(inquiry.number, "hitting_probability")
+    if 1 < len(endings) <= MOST_ENDINGS:
+        names = (f"chance of ending in {wording.bare_label(state)}{counted}" for state in endings)
+        return {name: chance(target=[state]) for name, state in zip(names, endings)}
+    return {f"chance of ending{counted}": chance()} if "horizon" in inquiry.keywords else {}
 
 
 def _heading(inquiry: Inquiry, column: str) -> str:

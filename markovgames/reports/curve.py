@@ -42,15 +42,14 @@ def curve(distribution: Distribution | Listed, most_entries: int) -> Curve:
         with contextlib.suppress(LimitError):  # the page then gives a range between two entries
             table.refine(rise=2 / most_entries)
     values, ceiling = sorted(table.at_most), 1 - 10**-DIGITS  # only `most` is certain
+    finite = float(distribution.cdf(np.array([math.inf]))[0]) if distribution.never else 1
     return Curve(
         float(spacing),
         [_short(value / (spacing or 1)) for value in values],
         [min(float(f"{table.at_most[value]:.{DIGITS}g}"), ceiling) for value in values],
         least,
         most,
-        min(float(distribution.cdf(np.array([math.inf]))[0]), ceiling)
-        if distribution.never
-        else ceiling,
+        min(finite, ceiling),
         (float(low), float(high)),
     )
 

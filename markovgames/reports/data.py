@@ -30,10 +30,8 @@ class Fact:
     @property
     def figure(self) -> str:
         """The value for a sentence or a page, in the few digits that people read."""
-        if (
-            isinstance(self.value, float)
-            and abs(self.value) < (self.absolute_error_bound or 0) < TINY
-        ):
+        error = self.absolute_error_bound or 0
+        if isinstance(self.value, float) and abs(self.value) < error < TINY:
             return "0%" if self.is_chance else "0"  # gains and losses cancel, but for rounding
         digits = wording.supported_digits(self.error_bound, wording.PLAIN_DIGITS)
         write = wording.plain_chance if self.is_chance else wording.plain_number

@@ -68,9 +68,8 @@ def _sections(inquiry: Inquiry, effort: Effort, long_run: bool, is_whole: bool) 
         chances = effort.attempt(partial(inquiry.mapping, question, by=by))
         if isinstance(chances, Fact):
             name = by if isinstance(by, str) else "long run" if long_run else "endings"
-            sections.append(
-                Section(wording.capital(wording.words(name)), facts=[replace(chances, name=name)])
-            )
+            title = wording.capital(wording.words(name))
+            sections.append(Section(title, facts=[replace(chances, name=name)]))
         else:
             sections.append(_Outcomes(chances, inquiry, effort, long_run, is_whole).section())
     return sections
@@ -81,11 +80,9 @@ def _stand_in_measure(inquiry: Inquiry, effort: Effort) -> Callable[[State], int
     if not effort.for_page or inquiry.keywords.keys() & {"target", "avoid", "horizon"}:
         return None
     is_for_payoff = inquiry.has_choices and played_for(inquiry) == "payoff"
-    return (
-        winner_by_payoff(inquiry.outline)
-        if is_for_payoff and worth_of_play(inquiry).more_is_better
-        else None
-    )
+    if is_for_payoff and worth_of_play(inquiry).more_is_better:
+        return winner_by_payoff(inquiry.outline)
+    return None
 
 
 def _stops_early(inquiry: Inquiry, effort: Effort) -> bool:
@@ -137,9 +134,8 @@ class _Outcomes:
 
     @property
     def _measure_title(self) -> str:
-        return (
-            f"{wording.capital(self.name)} {'in the long run' if self.long_run else 'at the end'}"
-        )
+        when = "in the long run" if self.long_run else "at the end"
+        return f"{wording.capital(self.name)} {when}"
 
     @property
     def _kind(self) -> str:
@@ -222,16 +218,13 @@ class _Outcomes:
         absolute = 3 * self.chances.error_bound * largest  # as gains and losses may cancel
         bound = absolute and absolute / max(abs(float(values.mean())), absolute)
         mean = Fact("mean", values.mean(), "the average", error_bound=bound)
-        at_most = (
-            "of the time it is no more" if self.long_run else f"{self._whole} end with no more"
-        )
-        after = "on average" if self.is_whole else "on average, if it ends"
-        section = Section(
-            "",
-            Headline.of(self._measure_title, mean, after),
-            ""
-            if self.is_whole
-            else f"These figures are of the {phrases.noun(self.inquiry)}s that end.",
-            facts=[mean, *spread(values, self.effort, self.chances.error_bound, at_most)],
-        )
+        at_most = "it is no more" if self.long_run else "end with no more"
+        facts = spread(values, self.effort, self.chances.error_bound, f"{self._whole} {at_most}")
+        after, lead = "on average", ""
+        if not self.is_whole:
+            after, lead = (
+                "on average, if it ends",
+                f"These figures are of the {phrases.noun(self.inquiry)}s that end.",
+            )
+        section = Section("", Headline.of(self._measure_title, mean, after), lead, [mean, *facts])
         return with_chart(section, values, self.effort, self.name, ("Chance of", "or less"))

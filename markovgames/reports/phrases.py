@@ -13,11 +13,8 @@ from markovgames.rules.game import Game
 def noun(inquiry: Inquiry) -> str:
     """What to call one play of the model."""
     model = inquiry.model
-    return (
-        "game"
-        if isinstance(model, Game) or (isinstance(model, Chain) and model.explored)
-        else "run"
-    )
+    has_rules = isinstance(model, Game) or (isinstance(model, Chain) and model.explored)
+    return "game" if has_rules else "run"
 
 
 def time_unit(inquiry: Inquiry) -> str:
@@ -73,10 +70,6 @@ def limits(inquiry: Inquiry) -> list[str]:
 
 def within_question(inquiry: Inquiry) -> tuple[str, str]:
     """The words around a reader's number, for the chance that play takes no longer."""
-    before = (
-        "Chance of reaching the target"
-        if "target" in inquiry.keywords
-        else "Chance that it is over"
-    )
+    event = "of reaching the target" if "target" in inquiry.keywords else "that it is over"
     condition = ", if it has the given ending" * ("given" in inquiry.keywords)
-    return f"{before} within", f"{time_unit(inquiry)}{condition}"
+    return f"Chance {event} within", f"{time_unit(inquiry)}{condition}"

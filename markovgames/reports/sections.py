@@ -44,9 +44,8 @@ def length(
     if not detailed:
         return section
     lengths = inquiry.distribution("time_distribution", exact=None, **changes)  # in floats
-    std, *quantiles = spread(
-        lengths, effort, mean.error_bound or None, f"of {game}s take no longer"
-    )
+    at_most = f"of {game}s take no longer"
+    std, *quantiles = spread(lengths, effort, mean.error_bound or None, at_most)
     # Where play may miss its target, the chance of getting there in time is asked of all games.
     question = () if "given" in changes else phrases.within_question(inquiry)
     section = with_chart(section, lengths, effort, f"length in {unit}", question)
@@ -145,12 +144,11 @@ def reward_title(name: str) -> str:
 
 def _reward(inquiry: Inquiry, name: str, effort: Effort, detailed: bool) -> Section:
     words = wording.words(name)
+    expected = f"expected {words}"
     if "reward" in inquiry.keywords:  # a main answer, whose failure is an error
-        mean = Fact.of(f"expected {words}", inquiry.number("expected_reward"))
+        mean = Fact.of(expected, inquiry.number("expected_reward"))
     else:
-        mean = attempted_answer(
-            f"expected {words}", inquiry, effort, "expected_reward", reward=name
-        )
+        mean = attempted_answer(expected, inquiry, effort, "expected_reward", reward=name)
     limited = phrases.limits(inquiry)
     meaning = ", ".join([f"the average total of a {phrases.noun(inquiry)}", *limited])
     mean = replace(mean, meaning=meaning)
@@ -166,13 +164,8 @@ def _reward(inquiry: Inquiry, name: str, effort: Effort, detailed: bool) -> Sect
     )
     if isinstance(totals, Fact):
         return replace(section, facts=[mean, replace(totals, name="distribution")])
-    facts = [
-        mean,
-        *spread(
-            totals, effort, mean.error_bound or None, f"of {phrases.noun(inquiry)}s come to no more"
-        ),
-    ]
+    at_most = f"of {phrases.noun(inquiry)}s come to no more"
+    facts = [mean, *spread(totals, effort, mean.error_bound or None, at_most)]
     section = replace(section, facts=_without_repeated_reasons(facts))
-    return with_chart(
-        section, totals, effort, f"total {words}", ("Chance of a total of", "or less")
-    )
+    question = "Chance of a total of", "or less"
+    return with_chart(section, totals, effort, f"total {words}", question)

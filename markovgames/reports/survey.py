@@ -27,13 +27,7 @@ def survey(inquiry: Inquiry, effort: Effort) -> list[Section]:
     found = _with_choices(inquiry, effort) if inquiry.has_choices else _by_chance(inquiry, effort)
     has_length = all(each.headline != NEVER_ENDS for each in found)
     solvers = _solvers(inquiry, effort) if has_length else []
-    parts = [
-        *found,
-        *_unit(inquiry, effort),
-        *_own_words(inquiry),
-        *_graph(inquiry, effort),
-        *solvers,
-    ]
+    parts = found + _unit(inquiry, effort) + _own_words(inquiry) + _graph(inquiry, effort) + solvers
     return sorted(parts, key=lambda each: not each.title)  # words on what is left out go last
 
 

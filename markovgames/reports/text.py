@@ -35,9 +35,8 @@ def fact_text(fact: Fact) -> str:
     if fact.missing:
         return fact.missing
     value = fact.value
-    digits = wording.supported_digits(
-        fact.error_bound, MAIN_DIGITS if fact.solver else OTHER_DIGITS
-    )
+    most = MAIN_DIGITS if fact.solver else OTHER_DIGITS
+    digits = wording.supported_digits(fact.error_bound, most)
     if fact.solver:
         return f"{wording.number(value, digits)}  ({'; '.join(_remarks(fact))})"
     if fact.is_chance:
@@ -68,12 +67,10 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
 
     cells = [[printable(str(cell)) for cell in row] for row in [header, *rows] if row]
     widths = [min(MOST_ALIGNED, max(map(cell_len, column))) for column in zip(*cells)]
-    lines = [
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths)
-        ).rstrip()
-        for row in cells
-    ]
+    lines = []
+    for row in cells:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths))
+        lines.append("  ".join(padded).rstrip())
     if header:
         lines[0] = click.style(lines[0], bold=True)
     return "\n".join(lines)

@@ -143,9 +143,8 @@ def full_label(state: State) -> str:
         write = full_label if fields_of(state.roll) else plain_label
         return f"{full_label(state.state)} after {write(state.roll)}"
     if fields := fields_of(state):
-        return (
-            f"({', '.join(f'{words(name)}={bare_label(each)}' for name, each in fields.items())})"
-        )
+        named = (f"{words(name)}={bare_label(each)}" for name, each in fields.items())
+        return f"({', '.join(named)})"
     return bare_label(state)
 
 

@@ -68,9 +68,8 @@ def worth_to(seat: int, inquiry: Inquiry) -> Worth:
     if first.is_chance:
         is_decided = not is_cut_short and not _has_draws(chain)
         return Worth(first.name if is_decided else "chance of not losing", True, shared=1)
-    are_shares = (
-        name == "payoff" and not is_cut_short and _pays_only(chain.payoff, inquiry, 0, 0.5, 1)
-    )
+    is_whole_payoff = name == "payoff" and not is_cut_short
+    are_shares = is_whole_payoff and _pays_only(chain.payoff, inquiry, 0, 0.5, 1)
     return first._replace(name=f"{first.name} for the second player", shared=int(are_shares))
 
 

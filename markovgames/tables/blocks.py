@@ -52,9 +52,8 @@ def block_of(sheet: Sheet, lines: list[Line], layout: str) -> Block:
         )
     if layout == "both":
         return _labels_on_both_sides(filled)
-    block = {"columns": _header_only, "rows": _side_only, "none": _unlabelled}[layout](
-        lines, filled
-    )
+    find = {"columns": _header_only, "rows": _side_only, "none": _unlabelled}[layout]
+    block = find(lines, filled)
     height, width = len(block.lines), len(block.columns)
     if height > width or (height < width and layout != "rows"):  # there, the others are endings
         raise MarkovGamesError(

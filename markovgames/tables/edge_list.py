@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from markovgames.arrays import Indices, Reals
+from markovgames.arrays import Reals
 from markovgames.errors import MarkovGamesError, show
-from markovgames.tables import margins
 from markovgames.tables.cells import ISO_DATE, explain, is_number
 from markovgames.tables.edge_header import Header
-from markovgames.tables.edge_rows import EdgeRows
+from markovgames.tables.edge_rows import EdgeRows, Roles, value_in
 from markovgames.tables.edge_values import (
-    Roles,
     are_flags,
     require_chances,
     which_role,
@@ -19,13 +17,9 @@ from markovgames.tables.edge_values import (
 )
 from markovgames.tables.edges import Edges
 from markovgames.tables.headings import TOTALS, VALUES, hint, only, says_percent, words_of
+from markovgames.tables.margins import no_state
 from markovgames.tables.matrix import distance_from, numbered, pair_keys
-from markovgames.tables.names import (
-    ERRORS,
-    distinct_states,
-    require_no_error_value,
-    state_name,
-)
+from markovgames.tables.names import ERRORS, distinct_states, require_no_error_value, state_name
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import Doubt, Reading
 from markovgames.tables.sheet import Row, Sheet, in_percent
@@ -41,21 +35,20 @@ def read(sheet: Sheet, header: Header, options: Options) -> Edges:
     if sheet.may_be_export and not options.columns:  # there, a later `von` is a reward
         header = replace(header, roles=header.roles | {"source": [0], "target": [1]})
     roles = _roles(header, headings, options)
-    column = {role: i for i, role in roles.items()}
-    value = next((column[role] for role in VALUES if role in column), None)
+    value = value_in(roles)
     heading = "" if value is None else headings[value]
     percent = in_percent(says_percent(heading) and value not in sheet.percent_columns, options)
-    rows = EdgeRows(sheet, headings, column["source"], column["target"], value, percent)
-    numbers = rows.read(header.first_row)
-    edges = _edges(rows, numbers)
-    if value is None or "weight" in column:
+    rows = EdgeRows(sheet, headings, roles, percent)
+    rows.read(header.first_row)
+    edges = _edges(rows)
+    if value is None or "weight" in roles.values():
         edges.called = "weights"
     elif not says_percent(heading) and not _RATE_WORDS.isdisjoint(words_of(heading)):
         edges.called = called_rates(heading, edges.totals, options)
     counted = options.normalize or edges.called == "weights"
     edges = _with_states_settled(edges, headings, counted, options)
-    edges = with_other_columns(edges, rows, numbers, roles, counted, options)
-    options.account["layout"] = f"an edge list of {len(numbers):,} rows"
+    edges = with_other_columns(edges, rows, roles, counted, options)
+    options.account["layout"] = f"an edge list of {len(rows.numbers):,} rows"
     if value is not None:
         roles[value] = "rate" if options.rates else "weight" if counted else "probability"
     options.describe_columns(headings, {i: role for i, role in roles.items() if role != "ignore"})
@@ -132,14 +125,14 @@ def called_rates(heading: str, totals: Reals, options: Options) -> str:
     return "rates"
 
 
-def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
+def _edges(rows: EdgeRows) -> Edges:
     """The moves that the rows list. Refuses those that were perhaps not meant as they are read."""
-    if not len(numbers):
+    if not len(rows.numbers):
         raise MarkovGamesError("the table has no moves")
     ends, cells = rows.ends.finish()
     codes, states = distinct_states(cells)
     ends, place = codes[ends], rows.sheet.place
-    edges = Edges(tuple(states), ends[::2], ends[1::2], rows.weights.finish(), rows.where(numbers))
+    edges = Edges(tuple(states), ends[::2], ends[1::2], rows.weights.finish(), rows.where())
     state_of = dict(zip(cells, codes.tolist())) if rows.comments else {}
     for source, row in rows.comments.items():
         if source in state_of and source.startswith(("#", "/", "-", "=")):
@@ -149,16 +142,13 @@ def _edges(rows: EdgeRows, numbers: Indices) -> Edges:
             )
     for name in sorted(ERRORS.intersection(states)):
         require_no_error_value(name, edges.place(int(np.argmax(ends == states.index(name))) // 2))
-    require_chances(edges, rows, edges.sources, numbers)
-    if header := rows.repeated_header:
-        pairs = pair_keys(edges.sources, edges.targets)
-        if (
-            rows.value is not None
-            and np.isin(pairs[numbers > header], pairs[numbers < header]).any()
-        ):
+    require_chances(edges, rows, edges.sources)
+    if rows.repeated_header and rows.value is not None:
+        moves, above = pair_keys(edges.sources, edges.targets), rows.numbers < rows.repeated_header
+        if np.isin(moves[~above], moves[above]).any():
             raise MarkovGamesError(
-                f"{place(header)}: a second table seems to begin; keep only one or, if its moves "
-                "add to those of the first, remove this row"
+                f"{place(rows.repeated_header)}: a second table seems to begin; keep only one or, "
+                "if its moves add to those of the first, remove this row"
             )
     return edges
 
@@ -188,6 +178,4 @@ def _require_no_total(edges: Edges) -> None:
         if TOTALS.fullmatch(name := edges.states[number]):
             into = edges.weights.floats * (edges.targets == number)
             if np.allclose(2 * np.bincount(edges.sources, into, len(edges.states)), edges.totals):
-                raise margins.no_state(
-                    f"{show(name)} is, for each state, the sum of the others", [name]
-                )
+                raise no_state(f"{show(name)} is, for each state, the sum of the others", [name])

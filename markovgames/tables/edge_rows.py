@@ -13,11 +13,19 @@ from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.column import Where
 from markovgames.progress import Progress
 from markovgames.tables.cells import Column, is_number
-from markovgames.tables.headings import TOTALS
+from markovgames.tables.headings import TOTALS, VALUES
 from markovgames.tables.names import NameColumn, state_name
 from markovgames.tables.sheet import BATCH, Row, Sheet, is_comment, may_hold_comment
 
+Roles = dict[int, str]  # by column; one of `ROLES`, or "source", "target", "rate" or "flag"
+
 _OTHER_SEPARATOR = re.compile(r"[^,;\t|]+[,;\t|][^,;\t|]+[,;\t|] ?[\d.,/%]+|\S+ +\S+ +[01][.,/]\d+")
+
+
+def value_in(roles: Roles) -> int | None:
+    """The column that says how likely a move is."""
+    column = {role: i for i, role in roles.items()}
+    return next((column[role] for role in VALUES if role in column), None)
 
 
 class EdgeRows:
@@ -26,38 +34,30 @@ class EdgeRows:
     Without a `value` column, each row weighs 1.
     """
 
-    def __init__(
-        self,
-        sheet: Sheet,
-        headings: Row,
-        source: int,
-        target: int,
-        value: int | None,
-        percent: bool,
-    ) -> None:
+    def __init__(self, sheet: Sheet, headings: Row, roles: Roles, percent: bool) -> None:
         self.sheet, self.headings = sheet, headings
-        self.source, self.target, self.value = source, target, value
+        column = {role: i for i, role in roles.items()}
+        self.source, self.target, self.value = column["source"], column["target"], value_in(roles)
+        self.numbers: Indices = np.zeros(0, int)  # of the rows that are moves
         self.ends = NameColumn()  # source and target by turns
         self.weights = Column(sheet.notation, missing=True, percent=percent)
-        taken = (source, target, value)
-        self.others: dict[int, Row] = {
-            i: [] for i, e in enumerate(headings) if e and i not in taken
-        }
+        taken = self.source, self.target, self.value
+        self.others = {i: Row() for i, heading in enumerate(headings) if heading and i not in taken}
         self.note: int | None = None  # the row of the first footnote
         self.comments: dict[str, int] = {}  # rows by their first cell
         self.repeated_header: int | None = None  # the first row in which the header comes again
         self.blanks: list[int] = []  # the rows without a probability
 
-    def read(self, start: int) -> Indices:
-        """Takes in the rows from this one on, and returns the numbers of those that are moves."""
+    def read(self, start: int) -> None:
+        """Takes in the rows from this one on."""
         self.sheet.unmerge(start)
-        rows, numbers = islice(self.sheet.rows(), start, None), [np.zeros(0, int)]
+        rows, numbers = islice(self.sheet.rows(), start, None), [self.numbers]
         with Progress("Reading moves") as progress:
             while batch := list(islice(rows, BATCH)):
                 numbers.append(self._add(batch, start))
                 progress.update(start := start + len(batch))
                 check_memory(60 * start * len(self.others), "reading the file")
-        return np.concatenate(numbers)
+        self.numbers = np.concatenate(numbers)
 
     def _add(self, batch: list[Row], start: int) -> Indices:
         rows = np.arange(start, start + len(batch))
@@ -65,23 +65,22 @@ class EdgeRows:
             rows, batch = rows[list(map(bool, batch))], list(filter(None, batch))
         columns = self._regular(batch)
         if columns is None:
-            kept = [
-                (n, move) for n, row in zip(rows.tolist(), batch) if (move := self._move(n, row))
-            ]
-            if not kept:
-                return rows[:0]
-            rows, columns = np.array([n for n, _ in kept]), list(zip(*(move for _, move in kept)))
+            moves = list(map(self._move, rows.tolist(), batch))
+            rows, columns = rows[list(map(bool, moves))], list(zip(*filter(None, moves)))
+            if not columns:
+                return rows
         ends = [""] * (2 * len(rows))
         ends[::2], ends[1::2] = columns[self.source], columns[self.target]
         self.ends.extend(ends)
         values = ["1"] * len(rows) if self.value is None else columns[self.value]
-        self.weights.extend(values, self.where(rows, self.value))
+        self.weights.extend(values, lambda i: self.sheet.place(int(rows[i]), self.value))
         for column, cells in self.others.items():
             cells += columns[column]
         return rows
 
-    def where(self, rows: Indices, column: int | None = None) -> Where:
-        return lambda i: self.sheet.place(int(rows[i]), column)
+    def where(self, column: int | None = None) -> Where:
+        """The place of each move, or of its cell in a column."""
+        return lambda move: self.sheet.place(int(self.numbers[move]), column)
 
     def _regular(self, batch: list[Row]) -> list[Sequence[str]] | None:
         """The trimmed columns, if every row of the batch is plainly a move."""

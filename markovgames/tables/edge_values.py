@@ -8,7 +8,7 @@ import numpy as np
 from markovgames.arrays import Indices, Mask
 from markovgames.errors import MarkovGamesError, show
 from markovgames.tables.cells import Column
-from markovgames.tables.edge_rows import EdgeRows
+from markovgames.tables.edge_rows import EdgeRows, Roles
 from markovgames.tables.edges import Edges
 from markovgames.tables.headings import hint, words_of
 from markovgames.tables.matrix import CLOSE, distance_from, numbered, pair_keys
@@ -16,9 +16,7 @@ from markovgames.tables.names import numbered_states
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import Doubt, Reading
 from markovgames.tables.sheet import HEAD, Row
-from markovgames.tables.twins import as_one, folded
-
-Roles = dict[int, str]  # by column; one of `ROLES`, or "source", "target", "rate" or "flag"
+from markovgames.tables.twins import one_case, renamed
 
 _SPAN = re.compile(r"[\d.,]+ ?[a-z]*|\d+(:\d\d)+")  # as in 30 min and 0:30
 _NOTE = re.compile("note|comment|remark|label|descr|name|colou?r", re.IGNORECASE)
@@ -35,14 +33,14 @@ _AS = {
 
 
 def with_other_columns(
-    edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles, counted: bool, options: Options
+    edges: Edges, rows: EdgeRows, roles: Roles, counted: bool, options: Options
 ) -> Edges:
     """The edges with all that they carry. `roles` is updated by what the cells show."""
-    _add_columns(edges, rows, numbers, roles)
+    _add_columns(edges, rows, roles)
     if not options.rates:
         _require_no_unnamed_duration(edges, rows, options)
-        _add_actions(edges, rows, numbers, roles, counted, options)
-    return _with_endings(edges, rows, numbers, roles)
+        _add_actions(edges, rows, roles, counted, options)
+    return _with_endings(edges, rows, roles)
 
 
 def which_role(heading: str, *roles: str) -> Doubt:
@@ -50,7 +48,7 @@ def which_role(heading: str, *roles: str) -> Doubt:
     return Doubt(f"the column {show(heading)} has more than one reading", *readings)
 
 
-def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -> None:
+def _add_columns(edges: Edges, rows: EdgeRows, roles: Roles) -> None:
     """Reads the durations and the rewards. A column that holds other things is set aside."""
     for i, cells in rows.others.items():
         # A column whose heading only hints at its role may turn out to be a reward after all.
@@ -63,7 +61,7 @@ def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -
             raise MarkovGamesError(f"two columns have the heading {show(name)}")
         column = Column(rows.sheet.notation, blank="1" if name == "duration" else "0")
         try:
-            column.extend(cells, rows.where(numbers, i))
+            column.extend(cells, rows.where(i))
             edges.columns[name] = column.finish()
         except MarkovGamesError as error:
             if name == "duration":
@@ -79,17 +77,14 @@ def _add_columns(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -
 
 def _require_no_unnamed_duration(edges: Edges, rows: EdgeRows, options: Options) -> None:
     """Doubts a column that is headed like a time, unless there are durations or it is all 1."""
-    for i, cells in rows.others.items() if "duration" not in edges.columns else ():
+    for i, cells in rows.others.items():
         heading = rows.headings[i]
-        if hint(heading) != "duration" or options.role(heading):
+        if "duration" in edges.columns or hint(heading) != "duration" or options.role(heading):
             continue
         if heading in edges.columns and (edges.columns[heading].floats != 1).any():
             raise which_role(heading, "duration", "reward")
-        if (
-            heading in edges.unusable
-            and rows.value is not None
-            and any(map(_SPAN.fullmatch, cells[:HEAD]))
-        ):
+        has_units = heading in edges.unusable and any(map(_SPAN.fullmatch, cells[:HEAD]))
+        if has_units and rows.value is not None:
             raise Doubt(
                 f"{edges.unusable[heading]}; if it is how long a move takes, write plain numbers",
                 Reading(_AS["ignore"], {"roles": {heading: "ignore"}}, natural=False),
@@ -97,7 +92,7 @@ def _require_no_unnamed_duration(edges: Edges, rows: EdgeRows, options: Options)
 
 
 def _add_actions(
-    edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles, counted: bool, options: Options
+    edges: Edges, rows: EdgeRows, roles: Roles, counted: bool, options: Options
 ) -> None:
     """Actions are a player's choices, unless their rows sum to 1 together and so name outcomes."""
     totals = edges.totals
@@ -107,25 +102,19 @@ def _add_actions(
     column = next((i for i, role in roles.items() if role == "action"), None)
     if column is None:
         for i, cells in rows.others.items():
-            if (
-                rows.value is not None
-                and roles[i] in ("ignore", "reward")
-                and not options.role(rows.headings[i])
-            ):
+            is_unexplained = roles[i] in ("ignore", "reward") and not options.role(rows.headings[i])
+            if is_unexplained and rows.value is not None:
                 _doubt_action(edges, rows.headings[i], cells, counted, leading=i < rows.value)
         return
     codes, names = numbered_states(rows.others[column])
-    usual = {folded(name): name for name in names[::-1]}
-    twins = {name: usual[folded(name)] for name in names if name != usual[folded(name)]}
-    if counted and as_one(twins, options, "action"):
-        merged, names = numbered([twins.get(name, name) for name in names])
-        codes = merged[codes]
+    if counted:
+        codes, names = renamed(codes, names, one_case(names, options, "action"))
     if len(names) > 1:
         if any(heading.casefold() == "player" for heading in rows.headings):
             raise MarkovGamesError(
                 "a table holds one player's choices; use JSON for a player column"
             )
-        require_chances(edges, rows, pair_keys(edges.sources, codes), numbers)
+        require_chances(edges, rows, pair_keys(edges.sources, codes))
         edges.action, edges.action_names = codes, names
         edges.columns.pop(rows.headings[column], None)
 
@@ -173,17 +162,14 @@ def _distinct(keys: Indices) -> int:
     return int(np.count_nonzero(np.diff(np.sort(keys)))) + 1
 
 
-def _with_endings(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) -> Edges:
+def _with_endings(edges: Edges, rows: EdgeRows, roles: Roles) -> Edges:
     """A column such as `done` marks the moves that end play, though their targets have moves."""
     marked = [i for i, role in roles.items() if role in ("done", "flag")]
     if not marked:
         return edges
-    columns = {
-        name: edges.columns[name]
-        for name in edges.columns
-        if name not in [rows.headings[i] for i in marked]
-    }
-    done = np.any([_flags(rows, numbers, i) for i in marked], axis=0)
+    marks = {rows.headings[i] for i in marked}
+    columns = {name: column for name, column in edges.columns.items() if name not in marks}
+    done = np.any([_flags(rows, i) for i in marked], axis=0)
     ended = replace(edges, columns=columns).ending_play(done)
     matters = len(ended.states) > len(edges.states)
     for i in marked:
@@ -195,23 +181,23 @@ def _with_endings(edges: Edges, rows: EdgeRows, numbers: Indices, roles: Roles) 
     return ended if matters else edges
 
 
-def _flags(rows: EdgeRows, numbers: Indices, column: int) -> Mask:
+def _flags(rows: EdgeRows, column: int) -> Mask:
     codes, cells = numbered(rows.others[column])
     for code, cell in enumerate(cells):
         if cell.casefold() not in _TRUE | _FALSE:
-            place = rows.where(numbers, column)(int(np.argmax(codes == code)))
+            place = rows.where(column)(int(np.argmax(codes == code)))
             raise MarkovGamesError(f"{place}: {show(cell, 40)} is neither true nor false")
     return np.array([cell.casefold() in _TRUE for cell in cells])[codes]
 
 
-def require_chances(edges: Edges, rows: EdgeRows, owners: Indices, numbers: Indices) -> None:
+def require_chances(edges: Edges, rows: EdgeRows, owners: Indices) -> None:
     """An empty cell is 0, unless nothing else is stated for the state or action that owns it."""
-    blanks = np.searchsorted(numbers, rows.blanks)
+    blanks = np.searchsorted(rows.numbers, rows.blanks)
     stated = owners[edges.weights.floats != 0] if rows.blanks else ()
     for edge in blanks[~np.isin(owners[blanks], stated)][:1].tolist():
         state = show(edges.states[edges.sources[edge]])
         whose = f"state {state}" if owners is edges.sources else f"this action of state {state}"
         raise MarkovGamesError(
-            f"{rows.where(numbers, rows.value)(edge)}: no move of {whose} has a probability; "
+            f"{rows.where(rows.value)(edge)}: no move of {whose} has a probability; "
             "write 0 if none can happen"
         )

@@ -119,10 +119,8 @@ def from_cells(cells: Array, options: Options, header: list[State] | None = None
     if header is not None:
         readings = [each for each in readings if each.settings["layout"] in ("both", "columns")]
     # A frame's header is no move, so only its words can say that the rows are.
-    if edges and (
-        edges.is_no_matrix
-        or (edges.natural and edges.first_row and (edges.value == "weight" or not readings))
-    ):
+    is_headed = edges and edges.natural and edges.first_row
+    if edges and (edges.is_no_matrix or (is_headed and (edges.value == "weight" or not readings))):
         raise MarkovGamesError(
             "the table lists moves, one to a row; pass frame.pivot(index=FROM, columns=TO, "
             "values=...), or read its file with mg.read"
@@ -132,13 +130,11 @@ def from_cells(cells: Array, options: Options, header: list[State] | None = None
         raise MarkovGamesError(
             f"the headings {show(header, 60)} look like probabilities or counts; {_NO_HEADER}"
         )
-    if options.states is not None and not natural:
+    if natural:
+        readings = [each for each in readings if each.natural]
+    elif options.states is not None:
         readings = [each._replace(natural=True) for each in readings]
-    readings = (
-        [each for each in readings if each.natural]
-        or readings
-        or [layout_reading(outline.likeliest, natural=False)]
-    )
+    readings = readings or [layout_reading(outline.likeliest, natural=False)]
     raise Doubt("the table leaves a doubt about which cells are labels", *readings)
 
 
@@ -162,12 +158,8 @@ def from_frame(frame: Frame, cells: Array, options: Options) -> Matrix:
     sheet = _Cells(cells, header, index)
     rows, columns = matched(*block.labels(sheet))
     numeric = all(isinstance(each, str) and is_number(each) for each in columns)
-    if (
-        options.states is None
-        and columns
-        and set(rows).isdisjoint(columns)
-        and len(rows) > (not numeric)
-    ):
+    are_apart = columns and set(rows).isdisjoint(columns) and len(rows) > (0 if numeric else 1)
+    if are_apart and options.states is None:
         raise MarkovGamesError(
             f"no row has the label of a column: the first are {show(rows[0])} and "
             f"{show(columns[0])}; spell them alike or, if they are different states, list them "

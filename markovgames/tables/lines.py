@@ -91,11 +91,7 @@ def _is_title(lines: list[Line], i: int, width: int) -> bool:
     if lines[i].width >= width or (is_entry_or_state and not is_year):
         return False
     later = [line for line in lines[i + 1 : i + 20] if line.width >= width]
-    if (
-        later
-        and i + 1 < len(lines)
-        and (lines[i + 1].number > lines[i].number + 1 or not lines[i + 1].width)
-    ):
+    if later and (lines[i + 1].number > lines[i].number + 1 or not lines[i + 1].width):
         return True
     return any(not line.has_number or not line[lines[i].cells.index(first)] for line in later)
 

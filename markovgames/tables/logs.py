@@ -10,13 +10,12 @@ from markovgames.arrays import Array, Indices, csr
 from markovgames.errors import MarkovGamesError, show
 from markovgames.tables import times
 from markovgames.tables.headings import edge_columns, hint, words_of
-from markovgames.tables.matrix import numbered
 from markovgames.tables.names import ERRORS, numbered_states
 from markovgames.tables.observations import DWELL, NAME_COLUMNS, UNOBSERVED, Observations
 from markovgames.tables.options import Options, option
 from markovgames.tables.readings import AmbiguityError, Doubt, Reading
 from markovgames.tables.sheet import Row
-from markovgames.tables.twins import as_one, folded
+from markovgames.tables.twins import one_case, renamed
 
 
 class Log(NamedTuple):
@@ -87,12 +86,7 @@ def _ids(table: Observations, column: int, options: Options) -> Indices:
                 f"{place}: the id is missing; remove such rows or, if {name} is an id, give "
                 + option("names", "exact")
             )
-    codes, keys = numbered(list(map(folded, names)))
-    if len(keys) == len(names):
-        return ids
-    first = np.unique(codes, return_index=True)[1][codes].tolist()
-    twins = {name: names[i] for name, i in zip(names, first) if name != names[i]}
-    return codes[ids] if as_one(twins, options, "id") else ids
+    return renamed(ids, names, one_case(names, options, "id"))[0]
 
 
 def _in_order(table: Observations, ids: Indices, clocks: list[Array], options: Options) -> Indices:

@@ -19,6 +19,7 @@ from markovgames.rules.states import State
 Item = TypeVar("Item")
 
 MISSING = ("nan", "na", "n/a", "null", "none")  # how a missing value is written, in any case
+_ZEROS = (0, "0", "", "-")
 ROUNDED = 0.025  # the share by which rounded numbers, such as six times 0.17, may miss their sum
 CLOSE = 0.005  # a sum this near to 1 or 100 is no coincidence
 
@@ -40,9 +41,7 @@ class Matrix:
     def of_cells(cls, cells: Array, where: Callable[[int, int], str]) -> "Matrix":
         """Of a two-dimensional array. `where` describes the entry in a row and a column."""
         if cells.dtype.kind in "OU":
-            zeros = [
-                isinstance(c, int | float | str) and c in (0, "0", "", "-") for c in cells.flat
-            ]
+            zeros = [isinstance(c, int | float | str) and c in _ZEROS for c in cells.flat]
             present = ~np.array(zeros, bool).reshape(cells.shape)
         elif cells.dtype.kind in "biuf":
             present = cells != 0

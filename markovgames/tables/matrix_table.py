@@ -55,9 +55,8 @@ def read(sheet: Sheet, block: Block, options: Options) -> Matrix:
         columns = rows + (["end"] if extra == 1 else [f"end {i + 1}" for i in range(extra)])
 
     def place(row: int, column: int | None) -> str:
-        return sheet.place(
-            block.lines[row].number, None if column is None else block.columns[column]
-        )
+        number = block.lines[row].number
+        return sheet.place(number, None if column is None else block.columns[column])
 
     return replace(matrix, rows=rows or columns or None, columns=columns or None, place=place)
 
@@ -149,18 +148,14 @@ def _require_direction(block: Block, matrix: Matrix, options: Options) -> None:
 
 def _unit_of_columns(cells: Reals) -> int | None:
     whole = bool((cells == np.floor(cells)).all())
-    by_row, by_column = (
-        side[np.count_nonzero(side, axis=1) > 1].sum(1) for side in (cells, cells.T)
-    )
+    by_row = cells[np.count_nonzero(cells, axis=1) > 1].sum(axis=1)
+    by_column = cells[:, np.count_nonzero(cells, axis=0) > 1].sum(axis=0)
     return unit_of_columns(by_row, by_column, whole) if len(by_column) > 1 else None
 
 
 def _give_account(sheet: Sheet, block: Block, options: Options) -> None:
-    sides = [
-        name for name, has in [("rows", block.side is not None), ("columns", block.header)] if has
-    ]
+    sides = ["rows"] * (block.side is not None) + ["columns"] * (block.header is not None)
     labels = f"with labels on its {' and '.join(sides)}" if sides else "without labels"
-    options.account["layout"] = (
-        f"a matrix of {len(block.lines):,} by {len(block.columns):,}, {labels}"
-    )
+    size = f"{len(block.lines):,} by {len(block.columns):,}"
+    options.account["layout"] = f"a matrix of {size}, {labels}"
     options.account["entries"] = f"from {sheet.place(block.lines[0].number, block.columns[0])}"

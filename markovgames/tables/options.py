@@ -84,10 +84,8 @@ class Options:
                 raise MarkovGamesError(
                     f"delimiter must be one character, tab or space, not {show(self.delimiter)}"
                 )
-        self.columns, self.endings = (
-            _headings("columns", self.columns),
-            _headings("endings", self.endings),
-        )
+        self.columns = _headings("columns", self.columns)
+        self.endings = _headings("endings", self.endings)
         if self.transpose:
             self._forbid("by_row", f"together with {option('transpose', True)}")
         if self.sequences:

@@ -31,9 +31,8 @@ def paths_of(table: Observations, options: Options) -> tuple[list[Row], list[int
         others.add(0)
     columns = [i for i in range(width) if i not in others]
     paths = [[cell for i, cell in enumerate(row) if i not in others] for row in table.rows]
-    options.account["layout"] = (
-        f"{len(paths):,} paths, from column {min(columns, default=0) + 1} on"
-    )
+    first = min(columns, default=0) + 1
+    options.account["layout"] = f"{len(paths):,} paths, from column {first} on"
     if options.layout in (None, "both"):
         _require_paths([path[: used_width(path)] for path in paths[:HEAD]], table)
     return paths, columns
@@ -77,11 +76,10 @@ def _require_paths(paths: list[Row], table: Observations) -> None:
     timed = any(is_number(cell) or ISO_DATE.match(cell) for path in paths for cell in path)
     numeric = [all(map(is_number, column)) for column in columns]
     mixed = any(numeric) and not all(any(map(is_number, column)) for column in columns)
+    counted = (is_number(path[-1]) and not any(map(is_number, path[:-1])) for path in paths)
     if len(set(map(len, paths))) == 1 and (mixed or (apart and (table.headings or timed))):
         concern = f"the columns hold different things, so this may be a log; {NAME_COLUMNS}"
-    elif paths and all(
-        is_number(path[-1]) and not any(map(is_number, path[:-1])) for path in paths
-    ):
+    elif paths and all(counted):
         concern = (
             f"the last number of each row may be a count; give it a column, as {option('counts')}"
         )

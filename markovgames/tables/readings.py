@@ -42,12 +42,10 @@ class AmbiguityError(MarkovGamesError):
 
 def give_options(settings: Mapping[str, object]) -> str:
     """How the user of a file selects a reading."""
-    given = "give " + " and ".join(
-        option(name, value) for name, value in settings.items() if name != "normalize"
-    )
-    return given + " in place of the option that divides rows by their sums" * (
-        "normalize" in settings
-    )
+    given = " and ".join(option(*each) for each in settings.items() if each[0] != "normalize")
+    if "normalize" in settings:
+        return f"give {given} in place of the option that divides rows by their sums"
+    return f"give {given}"
 
 
 def the_one_reading(

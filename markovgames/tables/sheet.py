@@ -38,7 +38,6 @@ ARROW = re.compile(r"\s*(?:-+>|=>|→|>)\s*")  # between the states of a path
 
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _EXPORTED = re.compile(r"from([,\t])to\1(probability|rate)(\1|\n)")
-_SPACES = "".join(filter(str.isspace, map(chr, range(128))))
 _COMMENT_START = re.compile(r"\n(?:[#=|_+:]|//|-[-:])")
 _RULE = re.compile(r"[-=:+|_ ]*(---|===|:-|-:)[-=:+|_ ]*")
 
@@ -114,11 +113,9 @@ class Sheet:
         cells: Row = []
         positions: list[int] = []
         ends = [0]
-        in_a_run = columns[-1] - columns[0] == len(columns) - 1
+        left, end = columns[0], columns[-1] + 1
         for line in lines:
-            row = (
-                line.cells[columns[0] : columns[-1] + 1] if in_a_run else [line[i] for i in columns]
-            )
+            row = line.cells[left:end] if end - left == len(columns) else [line[i] for i in columns]
             present = [cell not in ZEROS for cell in row]
             cells.extend(compress(row, present))
             positions.extend(compress(range(len(row)), present))
@@ -211,11 +208,9 @@ class Delimited(Sheet):
 
     def _last_whole_line(self, rows: int | None = None) -> int:
         reader, line = _reader(self._text, self._delimiter, strict=True), 0
-        try:
+        with contextlib.suppress(csv.Error):
             for _ in islice(reader, rows):
                 line = reader.line_num
-        except csv.Error:
-            pass
         return line
 
     def place(self, row: int, column: int | None = None) -> str:
@@ -253,18 +248,11 @@ def _reader(text: str, delimiter: str, strict: bool) -> "Reader":
 
 
 def _needs_guards(text: str, delimiter: str) -> bool:
-    """A quick look at what stands next to each quotation mark, to spare most files the regex."""
-    data = np.frombuffer(f"\n{text}\n".encode(errors="replace"), np.uint8)
-    quotes = np.flatnonzero(data == ord('"'))
-    opening, closing = quotes[::2], quotes[1::2]
-    padding = "" if delimiter == " " else " \t".replace(delimiter, "")
-    neighbours = [(opening + 1, _SPACES + "#/"), (closing - 1, _SPACES), (closing + 1, padding)]
-    return (
-        any(np.isin(data[at], list(marks.encode())).any() for at, marks in neighbours)
-        or bool((data[opening - 1] == ord("\t")).any() and "\t" in padding)
-        or any(rule in text for rule in ("---", "===", ":-", "-:"))
-        or (not text.isascii() and bool(re.search(r'"[^\S\0-~]|[^\S\0-~]"', text)))
-    )
+    """Whether any quotation mark is padded, or opens what may be a comment. Few files have one."""
+    tab = "" if delimiter in " \t" else r"(?<!\t)"
+    padding = "" if delimiter == " " else "(?! )" if delimiter == "\t" else r"(?![ \t])"
+    plain_cell = rf'{tab}"(?![\s#/]|[-=:+|_ ]{{2}})[^"]*+(?<!\s)"{padding}'
+    return not re.fullmatch(rf'(?:[^"]*+{plain_cell})*+[^"]*+', text)
 
 
 def _guard_quoted(text: str, delimiter: str) -> str:

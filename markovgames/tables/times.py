@@ -17,23 +17,9 @@ from markovgames.tables.observations import Observations
 from markovgames.tables.options import option
 from markovgames.tables.readings import Doubt, Reading
 
-_DAYS = (
-    "%Y/%m/%d",
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d.%m.%Y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
-    "%d %b %Y",
-    "%b %d, %Y",
-    "%d/%m/%y",
-    "%m/%d/%y",
-    "%d.%m.%y",
-    "%d-%b-%Y",
-    "%d-%b-%y",
-    "%b %Y",
-    "",
-)
+_NUMERIC_DAYS = ("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y")
+_NAMED_DAYS = ("%d %b %Y", "%b %d, %Y", "%d-%b-%Y", "%d-%b-%y", "%b %Y")
+_DAYS = (*_NUMERIC_DAYS, *_NAMED_DAYS, "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _MONTHS = ("%m/%Y", "%m.%Y", "%m-%Y", "%Y.%m", "%m/%y", "%y/%m", "%b-%y")
 _YEARLESS = ("%m/%d", "%d/%m", "%d.%m.", "%d.%m")

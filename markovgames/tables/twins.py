@@ -12,6 +12,7 @@ import numpy as np
 from markovgames.arrays import Indices, Mask
 from markovgames.errors import show
 from markovgames.rules.states import State
+from markovgames.tables.matrix import numbered
 from markovgames.tables.options import Options
 from markovgames.tables.readings import Doubt, Reading
 
@@ -60,6 +61,24 @@ def one_spelling(
         found = _misspelt(states, suspect, leaves, spellings) | found
     twins = {states[i]: states[found.get(usual, usual)] for i, usual in found.items()}
     return twins if as_one(twins, options) else {}
+
+
+def one_case(names: Sequence[str], options: Options, what: str) -> dict[State, State]:
+    """As `one_spelling`, for names that are no states. The first spelling is the usual one."""
+    first: dict[str, State] = {}
+    usual = {name: first.setdefault(folded(name), name) for name in names}
+    twins: dict[State, State] = {name: each for name, each in usual.items() if name != each}
+    return twins if as_one(twins, options, what) else {}
+
+
+def renamed(
+    codes: Indices, names: Sequence[State], twins: Mapping[State, State]
+) -> tuple[Indices, list[State]]:
+    """Numbered names, once each twin has given way to its usual spelling."""
+    if not twins:
+        return codes, list(names)
+    numbers, merged = numbered([twins.get(name, name) for name in names])
+    return numbers[codes], merged
 
 
 def folded(name: State) -> str:

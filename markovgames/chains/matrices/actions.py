@@ -35,22 +35,16 @@ _COST = re.compile("cost|loss|penalty|price|time|distance", re.IGNORECASE)
 
 
 def from_actions(
-    cls: type[AnyChain],
-    matrices: Any,
-    states: Sequence[State] | None,
-    rewards: object,
+    cls: type[AnyChain], matrices: Any, states: Sequence[State] | None, rewards: object
 ) -> AnyChain:
     listed = enumerate(matrices) if dimensions(matrices) else ()
     named = dict(matrices if isinstance(matrices, Mapping) else listed)
-    if named and all(
-        isinstance(each, Mapping) and dimensions(each) == 3 for each in named.values()
-    ):
+    shapes = {(isinstance(each, Mapping), dimensions(each)) for each in named.values()}
+    if shapes == {(True, 3)}:
         raise MarkovGamesError(
             "the table holds lists, as Gymnasium's do; call Chain.from_gymnasium"
         )
-    if not named or any(
-        dimensions(each) != 2 and not isinstance(each, Mapping) for each in named.values()
-    ):
+    if not named or not all(is_mapping or count == 2 for is_mapping, count in shapes):
         raise MarkovGamesError("from_actions needs a matrix for each action, as in {'go': P}")
     actions, tables = list(named), _aligned_tables(named, states)
     raw, row_actions = _interleaved(cls, actions, tables)
@@ -133,7 +127,7 @@ def _reward(
 
     def by_edge(part: object) -> Numbers:
         if dimensions(part) == 2:
-            return by_move(chain, layout, part, what, 0, sources)
+            return by_move(chain, layout, part, what, 0)
         column = by_state(chain, len(chain), part, what, 0)
         of_states.append(column.floats)
         return column.take(sources)
@@ -146,9 +140,8 @@ def _reward(
         pieces = (by_edge(part).take(edges) for part, edges in zip(parts, own))
         column = exact.joined(*pieces).take(np.argsort(np.concatenate(own), kind="stable"))
     if of_states:
-        require_nothing_on_endings(
-            chain, np.array(of_states), np.diff(chain.state_indptr) == 0, what
-        )
+        endings = np.diff(chain.state_indptr) == 0
+        require_nothing_on_endings(chain, np.array(of_states), endings, what)
     return column
 
 
@@ -167,9 +160,8 @@ def _without_forbidden(chain: AnyChain, row_actions: Indices) -> tuple[AnyChain,
             )
         first = csr.keep_entries(chain.choices.first, allowed)
         names = objects(chain.choices.actions)[allowed].tolist()
-        chain = chain.with_rows(
-            np.flatnonzero(allowed), Choices(first, chain.choices.player, names)
-        )
+        choices = Choices(first, chain.choices.player, names)
+        chain = chain.with_rows(np.flatnonzero(allowed), choices)
     for name, column in chain.rewards.items():
         require_finite(column, partial(_describe, chain, name))
     return chain, row_actions[allowed]

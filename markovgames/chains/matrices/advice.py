@@ -70,12 +70,9 @@ class RowSums:
         counts = self.whole and not is_chance
         short = not choices and (self.all_sums <= 1 + meaning.tolerance).all()
         endless = (self.moving | (self.all_sums > 0) & (self.all_sums < 1 - CLOSE)).all()
+        leaks = short and (endless or not (rounded or slip))
         conditions = [
-            (
-                "leak",
-                "the rest of each row ends the game",
-                short and (endless or not (rounded or slip)),
-            ),
+            ("leak", "the rest of each row ends the game", leaks),
             ("normalize", "the numbers are rounded", rounded),
             ("normalize", "the numbers are counts", counts and not (rounded or slip)),
             ("normalize", "the numbers are shares of all moves", joint and not slip),

@@ -29,9 +29,8 @@ class Meaning:
         names = ["normalize", "leak", "rates", "percent"]
         names += ["transpose"] if matrix and not (options.transpose or options.by_row) else []
         remedies = {name: f"give {option(name, True)}" for name in names}
-        normalize = options.normalize or (
-            called == "weights" and not (options.leak or options.rates)
-        )
+        are_weights = called == "weights" and not (options.leak or options.rates)
+        normalize = options.normalize or are_weights
         return cls(normalize, options.leak, options.rates, remedies=remedies, called=called)
 
     def __post_init__(self) -> None:

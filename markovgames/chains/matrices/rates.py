@@ -25,9 +25,8 @@ def without_diagonal(chain: AnyChain, meaning: Meaning) -> AnyChain:
     """Drops the diagonal, which must be 0 or minus the sum of the rest of its row, and zeros."""
     rows, values = csr.row_of_each(chain.indptr), chain.weights.floats
     loops = rows == chain.indices
-    diagonal, others = (
-        np.bincount(rows, np.where(e, values, 0), len(chain)) for e in (loops, ~loops)
-    )
+    diagonal = np.bincount(rows, np.where(loops, values, 0), len(chain))
+    others = np.bincount(rows, np.where(loops, 0, values), len(chain))
     wrong = (diagonal != 0) & (abs(diagonal + others) > meaning.tolerance * others)
     if not meaning.matrix:  # exports list a state that has no moves as a loop of 1
         wrong &= (diagonal != 1) | (others != 0)

@@ -16,7 +16,7 @@ from markovgames.chains.validation import validated
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers import exact_columns as exact
 from markovgames.rules.states import State
-from markovgames.tables.matrix import is_frame, is_missing
+from markovgames.tables.matrix import is_frame, is_missing, pair_keys
 from markovgames.tables.sequences import Sequences
 
 GAP = -1  # in place of a state's number, where an observation is missing
@@ -39,11 +39,10 @@ def numbered_sequences(sequences: object) -> Sequences:
     most = int(min(budget.memory_limit(), sys.maxsize) // BYTES_PER_OBSERVATION)
     for sequence in sequences.values() if isinstance(sequences, Mapping) else sequences:
         if isinstance(sequence, str | set | Mapping) or not isinstance(sequence, Iterable):
+            letters = ", and one of letters is list(text)" if isinstance(sequence, str) else ""
             raise MarkovGamesError(
                 f"sequence {len(indptr):,} is {show(sequence)}, not a list of states; "
-                "a single sequence needs a list round it"
-                + ", and one of letters is list(text)"
-                * isinstance(sequence, str)
+                f"a single sequence needs a list round it{letters}"
             )
         observed = sequence.tolist() if hasattr(sequence, "tolist") else sequence
         try:
@@ -79,7 +78,7 @@ def from_observations(cls: type[AnyChain], sequences: Sequences, leak: bool) -> 
         states = [*states, unused_name(states)] if len(last) else states
     if not len(sources):
         raise MarkovGamesError("no sequence has two states in a row, so no move was observed")
-    pairs, which = np.unique(sources.astype(np.int64) << 32 | targets, return_inverse=True)
+    pairs, which = np.unique(pair_keys(sources, targets), return_inverse=True)
     first = np.append(True, ~continues)
     chain = cls(
         tuple(states),

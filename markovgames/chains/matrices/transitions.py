@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from markovgames.arrays import Array, Indices, Mask, Reals, csr, objects
+from markovgames.arrays import Array, Mask, Reals, csr, objects
 from markovgames.chains.base import AnyChain, BaseChain
 from markovgames.chains.matrices.alignment import Alignment, aligned
 from markovgames.chains.matrices.arrays import as_matrix
 from markovgames.chains.matrices.checking import checked
 from markovgames.chains.matrices.meaning import Meaning
 from markovgames.chains.matrices.rates import in_continuous_time
-from markovgames.chains.validation import require_non_negative
+from markovgames.chains.validation import edge_sources, require_non_negative
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers import exact_columns as exact
 from markovgames.numbers.column import Numbers, Where
 from markovgames.rules.states import State
 from markovgames.tables import frames
-from markovgames.tables.matrix import Matrix, as_numbers, is_frame, missing_in
+from markovgames.tables.matrix import Matrix, as_numbers, is_frame, missing_in, pair_keys
 from markovgames.tables.options import Options
 from markovgames.tables.readings import the_one_reading
 
@@ -64,10 +64,8 @@ def chain_of(cls: type[AnyChain], found: Alignment, meaning: Meaning, transpose:
         assert matrix.place is not None
         ends = csr.row_of(matrix.indptr, edge), matrix.indices[edge]
         source, target = ends[::-1] if transpose else ends
-        row, column = (
-            int(np.argmax(given.of_row == source)),
-            int(np.argmax(given.of_column == target)),
-        )
+        row = int(np.argmax(given.of_row == source))
+        column = int(np.argmax(given.of_column == target))
         return matrix.place(row, None if whole_row and not transpose else column)
 
     return checked(
@@ -109,12 +107,11 @@ def with_values(
         changes["duration"] = times.take(csr.row_of_each(chain.indptr)) if by_state else times
         require_non_negative(chain, changes["duration"], "duration")
     for name, given in named_rewards(rewards).items():
-        column, by_state = _column(chain, found, given, f"reward {show(name)}", 0)
+        what = f"reward {show(name)}"
+        column, by_state = _column(chain, found, given, what, 0)
         if by_state and not chain.continuous:  # there it is earned only while time runs
             own = column.floats[None, : len(found.states)]
-            require_nothing_on_endings(
-                chain, own, chain.terminal[: own.size], f"reward {show(name)}"
-            )
+            require_nothing_on_endings(chain, own, chain.terminal[: own.size], what)
         changes.setdefault("state_rewards" if by_state else "rewards", {})[name] = column
     if chain.continuous and "state_rewards" in changes:
         return in_continuous_time(replace(chain, duration=None, **changes))
@@ -168,7 +165,7 @@ def _column(
         column = exact.pick(column, np.where(unused, -1, np.arange(len(chain))), default)
         require_finite(column, lambda i: f"the {what} of state {show(chain.states[i])}")
         return column, True
-    column = by_move(chain, found, given, what, default, csr.row_of_each(chain.indptr))
+    column = by_move(chain, found, given, what, default)
     require_finite(column, lambda edge: f"the {what} of {chain.describe_edge(edge)}")
     return column, False
 
@@ -207,9 +204,7 @@ def _is_unlabelled(series: Any, chain: BaseChain, size: int) -> bool:
     return counted and any(chain.find(number) is None for number in range(size))
 
 
-def by_move(
-    chain: BaseChain, found: Alignment, given: object, what: str, default: int, sources: Indices
-) -> Numbers:
+def by_move(chain: BaseChain, found: Alignment, given: object, what: str, default: int) -> Numbers:
     """From a matrix that has labels, or else is laid out like the matrix of the chain.
 
     A move that a dict of dicts leaves out has the default, and so has one to a leak's ending.
@@ -232,10 +227,10 @@ def by_move(
         raise MarkovGamesError(
             f"the {what} has shape {matrix.shape}, but the matrix has {len(of_row), len(of_column)}"
         )
-    keys = of_row[csr.row_of_each(matrix.indptr)].astype(np.int64) << 32 | of_column[matrix.indices]
+    keys = pair_keys(of_row[csr.row_of_each(matrix.indptr)], of_column[matrix.indices])
     if not np.diff(np.sort(keys)).all():
         raise MarkovGamesError(f"the {what} lists a move twice; call its sum_duplicates() first")
-    positions = exact.positions_among(keys, sources.astype(np.int64) << 32 | chain.indices)
+    positions = exact.positions_among(keys, pair_keys(edge_sources(chain), chain.indices))
     column = exact.pick(values, positions, 0)
     unstated = positions < 0 if isinstance(given, Mapping) else chain.indices >= len(found.states)
     return exact.pick(column, np.where(unstated, -1, np.arange(len(column))), default)

@@ -42,9 +42,8 @@ class Document:
         if VERSION_KEY in graph and "start_chances" in graph:
             graph["start_chances"] = [(name(node), p) for node, p in graph["start_chances"]]
         nodes = [(name(node), data) for node, data in self.nodes]
-        return Document(
-            self.directed, graph, nodes, [(name(u), name(v), d) for u, v, d in self.edges]
-        )
+        edges = [(name(source), name(target), data) for source, target, data in self.edges]
+        return Document(self.directed, graph, nodes, edges)
 
 
 def graph_attributes(given: Attributes) -> Attributes:
@@ -72,9 +71,7 @@ def graph_attributes(given: Attributes) -> Attributes:
         graph["objective"] = objective
     if "start_chances" in given:
         pairs = graph["start_chances"] = state_of(given["start_chances"], "the start")
-        if not isinstance(pairs, tuple) or any(
-            not isinstance(p, tuple) or len(p) != 2 for p in pairs
-        ):
+        if not (type(pairs) is tuple and all(type(p) is tuple and len(p) == 2 for p in pairs)):
             raise MarkovGamesError("start_chances must be a list of [state, chance] pairs")
     return graph
 

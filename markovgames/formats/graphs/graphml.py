@@ -69,20 +69,16 @@ def read(source: Source, options: Options) -> Chain:
         for number, node in enumerate(top.iterfind(".//{*}node"), 1)
         if node.get("yfiles.foldertype") is None  # a frame round other nodes
     ]
-    edges = [
-        (
-            _required(edge, "source", n),
-            _required(edge, "target", n),
-            defaults["edge"] | _data(edge, keys),
-        )
-        for n, edge in enumerate(top.iterfind(".//{*}edge"), 1)
-    ]
+    edges = []
+    for number, edge in enumerate(top.iterfind(".//{*}edge"), 1):
+        ends = _required(edge, "source", number), _required(edge, "target", number)
+        edges.append((*ends, defaults["edge"] | _data(edge, keys)))
     _require_no_edge_to_a_group(top, {end for edge in edges for end in edge[:2]})
     graph = defaults["graph"] | _data(top, keys)
     if VERSION_KEY in graph:  # what is no single value is written as JSON
-        graph |= {
-            key: parse(str(graph[key])) for key in STRUCTURED if isinstance(graph.get(key), str)
-        }
+        for name in STRUCTURED:
+            if isinstance(text := graph.get(name), str):
+                graph[name] = parse(text)
         for _, data in nodes:
             if str(data.get("payoff")).startswith("["):
                 data["payoff"] = parse(str(data["payoff"]))
@@ -168,9 +164,7 @@ def write(chain: Chain, writing: Writing) -> None:
     names = dict(zip(states, spelling.distinct_names(states, writing)))
     document = document.renamed(names)
     for data in (document.graph, *(data for _, data in document.nodes)):
-        data |= {
-            key: json.dumps(each) for key, each in data.items() if isinstance(each, list | dict)
-        }
+        data |= {key: json.dumps(v) for key, v in data.items() if isinstance(v, list | dict)}
     edges = [data for *_, data in document.edges]
     actions = list(dict.fromkeys(data["action"] for data in edges if "action" in data))
     if not all(type(action) is int and abs(action) < 2**63 for action in actions):
@@ -182,8 +176,6 @@ def write(chain: Chain, writing: Writing) -> None:
             writing.remarks.append(f"actions such as {show(odd[0])} are written as text")
         if "" in actions:
             raise writing.cannot_hold("an action whose name is empty")
-    _one_type_each(edges)
-    _one_type_each([data for _, data in document.nodes])
     for text in (*names.values(), *map(str, actions), *chain.rewards, *chain.state_rewards):
         if _NOT_XML.search(text):
             raise writing.cannot_hold(f"the control character in {show(text)}")
@@ -191,17 +183,6 @@ def write(chain: Chain, writing: Writing) -> None:
     G.graph.update(document.graph)
     G.add_nodes_from(document.nodes)
     G.add_edges_from((u, v, f"e{i}", data) for i, (u, v, data) in enumerate(document.edges))
-    writer = nx.GraphMLWriter(G, named_key_ids=False)
+    # An attribute has one type in GraphML: text, if any of its values is a fraction.
+    writer = nx.GraphMLWriter(G, infer_numeric_types=True)
     writing.save({writing.path: ['<?xml version="1.0" encoding="UTF-8"?>\n', str(writer)]})
-
-
-def _one_type_each(records: list[Attributes]) -> None:
-    """An attribute has one type in GraphML: text if any of its values is a fraction."""
-    types: dict[str, set[type]] = {}
-    for data in records:
-        for key, value in data.items():
-            types.setdefault(key, set()).add(type(value))
-    for key, kinds in types.items():
-        for data in records if len(kinds) > 1 else ():
-            if key in data:
-                data[key] = str(data[key]) if str in kinds else float(data[key])

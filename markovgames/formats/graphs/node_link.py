@@ -1,7 +1,6 @@
 """Node-link JSON, as networkx reads and writes it."""
 
 import json
-import math
 from collections.abc import Iterator
 
 from markovgames.chains.chain import Chain
@@ -17,7 +16,7 @@ from markovgames.formats.graphs.document import (
 from markovgames.formats.graphs.to_chain import to_chain
 from markovgames.formats.graphs.values import MAX_DEPTH, state_of, truth
 from markovgames.formats.writing import Writing
-from markovgames.numbers.floats import SMALLEST_NORMAL
+from markovgames.numbers.floats import LARGEST, SMALLEST_NORMAL
 from markovgames.rules.states import After, State
 from markovgames.tables.headings import meaning
 from markovgames.tables.options import Options
@@ -110,7 +109,7 @@ def write(chain: Chain, writing: Writing) -> None:
             return {"after": parts} if isinstance(value, After) else parts
         value = spelling.native(value)
         finite = isinstance(value, float) and (
-            not value or SMALLEST_NORMAL <= abs(value) < math.inf
+            value == 0 or SMALLEST_NORMAL <= abs(value) <= LARGEST
         )
         whole = isinstance(value, int) and abs(value) < 10**4000
         if finite or whole or value is None or isinstance(value, str):

@@ -52,11 +52,8 @@ def truth(value: object) -> object:
 
 def state_of(value: object, what: str, depth: int = 0) -> State:
     """Lists stand for tuples, at any depth, and `{"after": [state, roll]}` for an `After`."""
-    if (
-        isinstance(value, dict)
-        and isinstance(parts := value.get("after"), list)
-        and len(parts) == 2
-    ):
+    parts = value.get("after") if isinstance(value, dict) else None
+    if isinstance(parts, list) and len(parts) == 2:
         return After(*state_of(parts, what, depth))
     if isinstance(value, dict) or value != value:
         raise MarkovGamesError(f"{what} must be a number, text or a list, not {show(value)}")

@@ -56,10 +56,8 @@ def beside(path: Path) -> dict[Path, tuple[str, str]]:
         if match := pattern.fullmatch(name.removesuffix(".gz"), len(stem)):
             longer = [model for model in models if len(model) > len(stem)]
             if not any(name.startswith(m) and pattern.match(name, len(m)) for m in longer):
-                found[path.with_name(name)] = (
-                    (match[2] or "").lstrip("."),
-                    (match[1] or match[3]).lower(),
-                )
+                part, ending = match[2] or "", match[1] or match[3]
+                found[path.with_name(name)] = part.lstrip("."), ending.lower()
     return found
 
 

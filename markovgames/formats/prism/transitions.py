@@ -116,9 +116,9 @@ def _without_loops(chain: Chain, options: Options) -> Chain:
         if column.floats[loops].any():
             paid = exact.combined(operator.mul, chain.weights.take(loops), column.take(loops))
             rate = exact.of_row_sums(by_state, paid, Fraction)
-            per_time[name] = (
-                exact.combined(operator.add, rate, per_time[name]) if name in per_time else rate
-            )
+            if name in per_time:
+                rate = exact.combined(operator.add, rate, per_time[name])
+            per_time[name] = rate
             options.remarks.append(
                 f"{show(name)} on self-loops is read as a reward per unit of time, which keeps "
                 "its expectation but not its distribution"
