@@ -6,8 +6,11 @@ Suppose that for a rate g and some *bias* h, every row has
 
 Adding this up along any play shows that it earns at most g per unit of time. Such g and h are
 found by giving each move a tiny bonus, which leaves room for rounding: by value iteration where
-play mixes quickly, and else by policy iteration (Howard, 1960). The same proof, for the policy's
-rows with the rewards negated, bounds its own rate from below.
+play mixes quickly, and else by policy iteration (Howard, 1960).
+
+If the left side is at least -d * time on the policy's rows, the policy earns at least g - d. Where
+that is too loose, the first proof bounds the policy's rate from below, when it is given just those
+rows with their rewards negated.
 """
 
 import copy
@@ -32,6 +35,7 @@ from markovgames.solvers.play.pairs import advantages, correction, switched
 from markovgames.solvers.play.problem import Problem, Unbounded
 
 BONUS = 0.01  # of rtol, times what a move earns
+CLOSE = 0.1  # of rtol: a lower bound this near to the upper one is not improved
 DAMPING = 0.9  # of each step of value iteration, so that periodic play converges too
 PATIENCE = 12  # sweeps that do not halve the change, after which play is taken to mix slowly
 MAX_ROUNDS = 300  # of policy iteration in floats
@@ -68,17 +72,14 @@ class Cycling:
         live = ~self._arena.stop
         if self._problem.arithmetic.exact:
             self._iterate_policies()
-            return self._rates[self._sets], np.zeros(len(live))
+            rates = np.where(live, self._rates[self._sets], self._problem.arithmetic.zeros(1))
+            return rates, np.zeros(len(live))
         upper = self._upper_bounds()
         if np.isinf(upper).any():
             return np.zeros(len(live)), np.where(live, math.inf, 0.0)
-        if len(self._closed_classes()[0].starts) > len(self._starts):
-            self._keep_best_classes(self._excess()[0])
-        against = copy.copy(self)
-        rows = self._arena.mask(self._policy) & self._problem.rows
-        against._problem = replace(self._problem.negated(), rows=rows)
-        against._rates, against._bias = -self._rates, Pair(-self._bias.high, -self._bias.low)
-        lower = -against._upper_bounds()
+        lower = upper - self._shortfalls()
+        if not (upper - lower <= CLOSE * self._rtol * abs(upper)).all():
+            lower = self._lower_bounds()
         rates = np.nan_to_num((lower + upper) / 2, posinf=0, neginf=0)
         errors = np.maximum(upper - rates, rates - lower) * (1 + 4 * UNIT)
         return rates[self._sets] * live, np.where(live, errors[self._sets], 0.0)
@@ -93,6 +94,34 @@ class Cycling:
             except Unbounded:
                 return np.full(len(self._rates), math.inf)
         return np.where(self._is_proved(*self._excess()), self._rates, math.inf)
+
+    def _shortfalls(self) -> Reals:
+        """By set: the most that the policy can earn less than the rate, as the bias stands.
+        What a row that takes no time falls short by is charged to the one before it that does."""
+        problem, arena, policy = self._problem, self._arena, self._policy
+        excess, rounding = self._excess()
+        short, times = np.maximum(rounding - excess, 0)[policy], self._times[policy]
+        timed = times > SAFE_MIN
+        if not timed[self._order].all():
+            try:
+                free_moves = system_of(problem, policy, arena.stop | timed)
+            except Unbounded:
+                return np.full(len(self._rates), math.inf)
+            ahead = problem.weights * correction(free_moves, short)[arena.indices]
+            short = short + csr.row_sums(arena.indptr, ahead)[policy]
+        by_state = np.where(timed, short / times, 0)[self._order]
+        worst = csr.row_reduce(np.maximum, self._starts, by_state, 0)
+        return 1.01 * worst + 4 * UNIT * abs(self._rates)  # with the rounding of these steps
+
+    def _lower_bounds(self) -> Reals:
+        """By set: the upper bounds of the policy's own rows, with their rewards negated."""
+        if len(self._closed_classes()[0].starts) > len(self._starts):
+            self._keep_best_classes(self._excess()[0])
+        against = copy.copy(self)
+        rows = self._arena.mask(self._policy) & self._problem.rows
+        against._problem = replace(self._problem.negated(), rows=rows)
+        against._rates, against._bias = -self._rates, Pair(-self._bias.high, -self._bias.low)
+        return -against._upper_bounds()
 
     def _excess(self) -> tuple[Vector, Reals | int]:
         """By row: the left side of the inequality, and a bound on its rounding."""

@@ -120,6 +120,14 @@ def test_what_has_no_best_rate(options, reason):
     assert best(Table(turns), policy=({0: 2}, None), exact=True).value == F(3, 2)
 
 
+@pytest.mark.parametrize("exact", [True, False])
+def test_an_idle_class_earns_nothing_beside_one_that_pays(exact):
+    door = mg.Choice(0, {"wait": mg.Move(0, gold=0), "enter": {1: "1/4", "end": "3/4"}})
+    play = best(Table({0: door, 1: mg.Move(1, gold=8)}), exact=exact)
+    assert_close(play, 0, 2)
+    assert play.policy[0] == "enter"
+
+
 def random_actions(seed):
     rng = random.Random(seed)
     n, rare = rng.randint(1, 4), rng.choice([1, 1, F(1, 10**12)])
@@ -192,3 +200,33 @@ def test_a_large_game_needs_no_fractions(mixing, monkeypatch):
     play = best(Table({i: mg.Choice(0, {"low": low[i], "high": high[i]}) for i in range(n)}))
     assert_close(play, 0, 3)
     assert play.error_bound < 1e-10 and set(play.policy.values()) == {"high"}
+
+
+@dataclass(frozen=True)
+class Ponds(mg.Game):
+    """Net a quarter of one pond's fish, or wait. Then one of the two ponds gains a fish. Every
+    policy that lets no pond overflow catches that one fish a turn, so nearly all of them tie."""
+
+    rolls_first: bool
+    start = (0, 0)
+
+    def is_over(self, ponds):
+        return False
+
+    def step(self, ponds):
+        def net(from_east, from_west):
+            east, west, gold = ponds[0] - from_east, ponds[1] - from_west, from_east + from_west
+            return [
+                mg.Move((min(east + 1, 99), west), 0.6, gold=gold),
+                mg.Move((east, min(west + 1, 99)), 0.4, gold=gold),
+            ]
+
+        catches = {"wait": (0, 0), "east": (ponds[0] // 4, 0), "west": (0, ponds[1] // 4)}
+        choice = mg.Choice(0, {action: net(*catch) for action, catch in catches.items()})
+        return mg.d(1).map(lambda _: choice) if self.rolls_first else choice
+
+
+@pytest.mark.parametrize("rolls_first", [False, True])
+def test_a_large_game_in_which_nearly_all_policies_tie(rolls_first):
+    play = best(Ponds(rolls_first))
+    assert abs(play.value - 1) <= play.error_bound < 1e-10
