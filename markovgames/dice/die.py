@@ -63,9 +63,9 @@ def _operator(
             return with_value(self, other)
         a, b = (d(other), self) if reflected else (self, d(other))
         make = functools.partial(pools.combine, a._weights, b._weights, operation, Meter())
-        return (
-            _remembered((operation, a._key, b._key), make) if a._key and b._key else Die._of(make())
-        )
+        if a._key and b._key:
+            return _remembered((operation, a._key, b._key), make)
+        return Die._of(make())
 
     return method
 
@@ -427,12 +427,12 @@ def _mapped(earlier: Weights, rest: list[tuple[Outcome, object, int]]) -> Die:
     faces = list(earlier.items())
     key: list[int | bytes] = []
     for _, result, weight in chain(((None, *each) for each in faces), rest):
-        part = (
-            result if type(result) is int else result._key or None if type(result) is Die else None
-        )
-        if part is None:
+        if type(result) is int:
+            key += result, weight
+        elif type(result) is Die and result._key:
+            key += result._key, weight
+        else:
             return Die._of(_mixture(faces + [(_led_to(roll, r), w) for roll, r, w in rest]))
-        key += part, weight
     return _remembered(tuple(key), lambda: _mixture(faces + [each[1:] for each in rest]))
 
 

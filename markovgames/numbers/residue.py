@@ -28,11 +28,9 @@ class Residue:
         return hash(self._value)
 
     def __eq__(self, other: object) -> bool:
-        return (
-            not (self._value - int(other)) % self._modulus
-            if isinstance(other, _OPERANDS)
-            else NotImplemented
-        )
+        if not isinstance(other, _OPERANDS):
+            return NotImplemented
+        return (self._value - int(other)) % self._modulus == 0
 
     def __neg__(self) -> "Residue":
         return Residue(-self._value, self._modulus)

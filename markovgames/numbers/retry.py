@@ -13,7 +13,6 @@ from typing import Generic, TypeVar
 
 from markovgames import budget
 from markovgames.errors import FloatRangeError, LimitError, MarkovGamesError
-from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic, Floats, Rationals, Residues, Wide
 
 Work = TypeVar("Work")
@@ -73,10 +72,6 @@ class Retry(Generic[Work]):
             with contextlib.suppress(Inconclusive), self._active():
                 return reader(work, self.arithmetic)
         return self.wider.read(reader)
-
-    def number(self, reader: Callable[[Work, Arithmetic], Number]) -> Number:
-        """As `read`, for a number of the arithmetic: it comes back as users asked for it."""
-        return self.read(lambda work, used: self.arithmetic.adopt(used.export(reader(work, used))))
 
     def _next_arithmetic(self) -> Arithmetic:
         if isinstance(self.arithmetic, Residues):

@@ -33,16 +33,17 @@ def answer(
     unsolved_states = is_rules(request.model) or own_solvers.applicable(request, question)
     snapshot = request.snapshot() if unsolved_states else None
     again = partial(_answer_again, snapshot, question, solve, horizon, total) if snapshot else None
+    result = partial(Result, _ask_again=again, question=question)
     if own := own_solvers.run_chosen(request, question, solver):
         assert isinstance(request.model, Game)
         name, outcome = own
         start, unit = default_start(request.model), time_unit_of(request.model)
-        return Result(name, None, outcome, start, again, question, _time_unit=unit)
+        return result(name, _known=outcome, _start=start, _time_unit=unit)
 
     if total and horizon is None and solver != "lu":
         request = request.with_game_explored(choices=False)
         if layered := layered_answers(request, total):
-            return Result("generic", layered, _ask_again=again, question=question)
+            return result("generic", layered)
 
     query = request.pose(within=horizon)  # model → chain
     query = replace(query, solver="lu" if solver == "lu" else "generic")
@@ -64,10 +65,10 @@ def answer(
             stacklevel=3,
         )
     if query.frontier is None:
-        return Result(query.solver, answers, _ask_again=again, question=question)
+        return result(query.solver, answers)
     whole = partial(answer, snapshot, question, solve) if snapshot else None
-    known: Result = Result("generic", None, answers.at_start(), None, again, question)
-    return replace(known, _ask_of_whole=whole, _time_unit=query.chain.time_unit)
+    unit = query.chain.time_unit
+    return result("generic", _known=answers.at_start(), _ask_of_whole=whole, _time_unit=unit)
 
 
 def _answer_again(

@@ -13,7 +13,7 @@ from markovgames.arrays import Indices, Reals, Vector, objects
 from markovgames.chains.chain import State
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
 from markovgames.numbers import Number
-from markovgames.numbers.arithmetic import FLOATS, Arithmetic, Wide
+from markovgames.numbers.arithmetic import FLOATS, Arithmetic
 from markovgames.numbers.floats import SAFE_MIN, SMALLEST_NORMAL, TINY, UNIT
 from markovgames.numbers.retry import Inconclusive, Retry
 from markovgames.numbers.values import INFINITE, UNDEFINED, Values
@@ -83,9 +83,7 @@ class Answers(Retry[Values]):
         value = self.arithmetic.adopt(arithmetic.export(values.x[state]))
         if self.arithmetic.exact:
             return Estimate(value, 0.0, 0.0)
-        exported = (
-            0.0 if arithmetic is self.arithmetic and not isinstance(arithmetic, Wide) else UNIT
-        )
+        exported = 0.0 if arithmetic is FLOATS else UNIT  # the error of rounding it to a float
         if values.scale is None or arithmetic.exact:
             bound = values.bound + exported if value or math.isinf(values.bound) else 0.0
             return Estimate(value, bound, max(bound * abs(value), TINY) if value else bound)
@@ -110,9 +108,8 @@ class Answers(Retry[Values]):
         x = self.floats()[states]
         missing = np.flatnonzero(np.isnan(x))
         if len(missing) > FEW and (wide := self._wide_values()):
-            x[missing] = _with_special(
-                self._rounded(wide.x[states[missing]]), wide, states[missing]
-            )
+            retried = states[missing]
+            x[missing] = _with_special(self._rounded(wide.x[retried]), wide, retried)
         for i in np.flatnonzero(np.isnan(x)).tolist():
             x[i] = self._or_nan(states[i], float)
         return x

@@ -40,9 +40,8 @@ def by_state(
     chain = query.original
     keys = keys[: len(chain)]
     if by is None:
-        return ByState(
-            title, "state", Entries(query, arithmetic, solve, chain.states), chain.find, keys
-        )
+        entries = Entries(query, arithmetic, solve, chain.states)
+        return ByState(title, "state", entries, chain.find, keys)
     states = np.flatnonzero(keys)
     names, groups = _groups(chain, states, by)
     order = np.argsort(groups, kind="stable")
@@ -189,9 +188,8 @@ class ByState(Mapping[State, NumberT_co]):
             yield "...", f"{len(self) - SHOWN_ROWS:,} more"
 
     def __repr__(self) -> str:
-        return (
-            "{" + ", ".join(f"{state}: {spell(value)}" for state, value in self._first_rows()) + "}"
-        )
+        entries = (f"{state}: {spell(value)}" for state, value in self._first_rows())
+        return "{" + ", ".join(entries) + "}"
 
     def _repr_html_(self) -> str:
         return html_table((self.by, self.title), self._first_rows())

@@ -134,7 +134,7 @@ def compare_solvers(
 
         rows |= _run("lu", partial(asker.estimate, FLOATS, "lu"), building)
     if simulate and request.modulus is None:
-        rows |= _run("simulation", asker.simulated, building)
+        rows |= _run("simulation", partial(simulated, asker.played, asker.sampled), building)
     if arithmetic.exact:
         return compared(asked, rows, rows["generic"].value, not rows["generic"].failure, rtol)
     return compared(asked, rows, *asker.reference(), rtol)
@@ -188,10 +188,6 @@ class _Asker:
                         return wide.at_start().value, False
                     return Fraction(wide.work.x[self.start]), False
         return None, False
-
-    def simulated(self) -> Estimate:
-        """The mean of seeded play-outs, with a confidence interval in place of a bound."""
-        return simulated(self.played, self.sampled)
 
 
 def _run(name: str, run: Callable[[], Estimate], building: float = 0.0) -> dict[str, Row]:

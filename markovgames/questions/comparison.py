@@ -117,9 +117,8 @@ def _judged(row: Row, reference: Number, rtol: float) -> Row:
 def _differ(a: Row, b: Row, rtol: float) -> bool:
     allowed = Fraction(0)
     for row in (a, b):
-        bound = (
-            rtol * abs(row.value) if row.absolute_error_bound is None else row.absolute_error_bound
-        )
+        if (bound := row.absolute_error_bound) is None:
+            bound = rtol * abs(row.value)
         if math.isinf(bound):
             return False
         allowed += Fraction(bound)

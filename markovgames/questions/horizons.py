@@ -21,17 +21,9 @@ from markovgames.questions.length import times
 from markovgames.questions.posing.conditioning import Conditioned
 from markovgames.questions.posing.costs import Cost
 from markovgames.questions.posing.query import Query
-from markovgames.questions.posing.ticks import (
-    NOT_RATIONAL,
-    ContinuousRangeError,
-    clock,
-    mean_stays,
-    moves_among,
-    read_amount,
-)
+from markovgames.questions.posing.ticks import NOT_RATIONAL, clock, moves_among, read_amount
 from markovgames.solvers.graph.structure import LEAVES, analyse
 from markovgames.solvers.linear.system import System
-from markovgames.solvers.stepping.continuous import uniformised
 from markovgames.solvers.stepping.moves import OBJECT_COST
 from markovgames.solvers.stepping.totals import MEANS_TO_UNDERFLOW
 from markovgames.solvers.stepping.transient import Time, collected, may_take, occupancy
@@ -63,25 +55,18 @@ class Course:
 
     def __init__(self, query: Query, arithmetic: Arithmetic, moving: Mask, time: Fraction) -> None:
         chain, self._query, self._moving = query.chain, query, moving
-        if chain.continuous and not isinstance(arithmetic, Floats):
-            require_answerable(chain, arithmetic, "an answer at a given time")
-            raise ContinuousRangeError
-        ticks, spacing = clock(chain, moving)
-        self.time = Time(0 if chain.continuous else math.floor(time / spacing))
+        require_answerable(chain, arithmetic, "an answer at a given time")
+        grid = clock(chain, moving)
+        self.time = Time(0 if chain.continuous else math.floor(time / grid.spacing))
         if not (arithmetic.exact or isinstance(arithmetic, Floats)) and len(chain) > SQUARABLE:
             work = OBJECT_COST * len(chain.indices) * min(self.time.ticks, 2**62)
             if work > budget.current().max_work / 10:  # too much for a retry after underflow
                 raise FloatRangeError
-        places, count = np.arange(len(chain), dtype=csr.INDEX), len(chain)
-        self.moves = moves_among(chain, arithmetic, ticks, moving, places, count)
-        self.rate = 1 / float(spacing or 1)  # ticks in a unit of time
+        places = np.arange(len(chain), dtype=csr.INDEX)
+        self.moves, self.rate = moves_among(chain, arithmetic, grid, moving, places, len(chain))
         if chain.continuous:
-            self.moves, self.rate = uniformised(
-                self.moves, mean_stays(chain, moving, places, count)
-            )
-            self.time = Time(
-                min(float(min(time, Fraction(LARGEST))) * self.rate, LARGEST / 2), True
-            )
+            mean_ticks = float(min(time, Fraction(LARGEST))) * self.rate
+            self.time = Time(min(mean_ticks, LARGEST / 2), continuous=True)
 
     def _by_move(self, by_edge: Vector) -> Vector:
         """Amounts on the chain's edges, for `moves`. Its added loops in continuous time get 0."""
@@ -142,9 +127,8 @@ class Course:
         """Of each state, from the start."""
         if self._is_over:
             return self._where_it_stops()
-        return occupancy(
-            self.moves, self._query.require_start(), self.time, lambda: self._longest_mean
-        )
+        start = self._query.require_start()
+        return occupancy(self.moves, start, self.time, lambda: self._longest_mean)
 
     @cached_property
     def _longest_mean(self) -> float:
@@ -192,9 +176,10 @@ def amounts_within(
     course, parts = Course(query, arithmetic, moving & ~timeless, horizon), []
     for sign in signs:
         amounts = cost.by_edge(arithmetic, sign)
-        values = (
-            conditioned.expect(amounts, course.collect) if conditioned else course.collect(amounts)
-        )
+        if conditioned:
+            values = conditioned.expect(amounts, course.collect)
+        else:
+            values = course.collect(amounts)
         parts.append(values if arithmetic.exact else replace(values, bound=values.bound + 2 * UNIT))
     if not timeless.any():
         return parts

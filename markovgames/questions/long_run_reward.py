@@ -83,16 +83,9 @@ def rates(query: Query, arithmetic: Arithmetic, reward: str) -> Values:
     rounds = _Rounds(query, closed, weights, arithmetic)
     duration = rounds.total(time.by_row(arithmetic, weights))
     approach = query.system(components, marks & LEAVES > 0, arithmetic)
-    parts = [
-        _from_every_state(
-            approach,
-            closed,
-            rounds.total(cost.by_row(arithmetic, weights, sign)),
-            duration,
-            arithmetic,
-        )
-        for sign in ((1, -1) if cost.signs()[1].any() else (1,))
-    ]
+    signs = (1, -1) if cost.signs()[1].any() else (1,)
+    earned = (rounds.total(cost.by_row(arithmetic, weights, sign)) for sign in signs)
+    parts = [_from_every_state(approach, closed, each, duration, arithmetic) for each in earned]
     values = difference(arithmetic, *parts)
     return replace(values, special=marked(undefined, UNDEFINED), why_undefined=NO_TIME)
 

@@ -8,7 +8,7 @@ from types import MethodType
 
 import numpy as np
 
-from markovgames.chains.models import Model, States, is_rules
+from markovgames.chains.models import Model, States
 from markovgames.chains.weights import choose_arithmetic
 from markovgames.errors import FloatRangeError, MarkovGamesError, show, unknown
 from markovgames.numbers import Number
@@ -63,10 +63,7 @@ def _is_target(request: Request, query: Query | None, declared: States) -> bool:
     if callable(declared) and callable(asked) and declared == asked:
         return True
     if query is not None:
-        game = (
-            request.model if isinstance(request.model, Game) and is_rules(request.model) else None
-        )
-        mask = mask_of(query.original, declared, "target of a solver", game)
+        mask = mask_of(query.original, declared, "target of a solver", request.rules)
         return np.array_equal(mask, query.target)
     if callable(asked) or callable(declared) or is_positional(asked) or hasattr(asked, "dtype"):
         return False

@@ -215,11 +215,9 @@ class Result(Generic[NumberT_co]):
         return _detached, (self.solver, self._outcome(), pickled)
 
     def _fields(self) -> list[tuple[str, object]]:
+        fields: list[tuple[str, object]]
         try:
-            fields: list[tuple[str, object]] = [
-                ("value", self.value),
-                ("error_bound", self.error_bound),
-            ]
+            fields = [("value", self.value), ("error_bound", self.error_bound)]
         except MarkovGamesError as error:
             fields = [("value", f"<{error}>")]
         return [*fields, ("solver", repr(self.solver))]

@@ -93,20 +93,16 @@ def totals(
         return difference(arithmetic, *amounts_within(query, arithmetic, cost, signs, horizon))
     if query.given is not None:
         conditioned = Conditioned(query, query.given, arithmetic)
-        return difference(
-            arithmetic, *(conditioned.expect(cost.by_edge(arithmetic, s)) for s in signs)
-        )
+        parts = (conditioned.expect(cost.by_edge(arithmetic, sign)) for sign in signs)
+        return difference(arithmetic, *parts)
     marks = (gains * np.uint8(GAIN) | losses * np.uint8(LOSS)) * ~query.stop
     components, reached = query.analyse(marks)
     special = reached >> FOREVER & (GAIN | LOSS)
     live = (reached & LEAVES > 0) & (reached & (GAIN | LOSS) > 0) & (special == 0)
-    system, weights = (
-        query.system(components, live, arithmetic),
-        edge_weights(query.chain, arithmetic),
-    )
-    values = difference(
-        arithmetic, *(system.solve(cost.by_row(arithmetic, weights, s)) for s in signs)
-    )
+    system = query.system(components, live, arithmetic)
+    weights = edge_weights(query.chain, arithmetic)
+    parts = (system.solve(cost.by_row(arithmetic, weights, sign)) for sign in signs)
+    values = difference(arithmetic, *parts)
     why = "play may go on for ever with both gains and losses, so the total is undefined"
     return replace(values, special=special, why_undefined=why)
 

@@ -116,9 +116,8 @@ def flows_from(state: int, system: System, query: Query, arithmetic: Arithmetic)
     x = np.where(system.live, values.x * row_totals(query.chain, arithmetic), values.x)
     if not arithmetic.exact:
         x = np.where(query.stop, np.minimum(x, arithmetic.one), x)
-    return replace(
-        values, x=x, bound=bounds.compound(values.bound, row_rounding(query, arithmetic))
-    )
+    bound = bounds.compound(values.bound, row_rounding(query, arithmetic))
+    return replace(values, x=x, bound=bound)
 
 
 def row_rounding(query: Query, arithmetic: Arithmetic) -> float:

@@ -158,9 +158,8 @@ def _as_result(name: str, value: object) -> Result:
     if isinstance(value, Real) and not isinstance(value, Fraction):
         value = int(value) if isinstance(value, Integral) else float(value)
     elif not isinstance(value, Fraction) and not is_formula(value):
-        which, other = (
-            (f" for {show(name)}", "") if name else ("", ", or a dict of several by name")
-        )
+        which = f" for {show(name)}" if name else ""
+        other = "" if name else ", or a dict of several by name"
         raise MarkovGamesError(
             f"the question returned {show(value)}{which}, not a Result or a number{other}"
         )

@@ -249,10 +249,9 @@ class Inquiry:
         """The result of `optimal_play` or, where each has their own payoff, of `equilibrium`."""
         question, main = self.play_question, QUESTIONS[self.main_question]
         # A horizon, say, that the main question takes belongs to what is asked of this play.
-        left_out = {
-            "solver",
-            *(() if main.makes_choices else {"horizon", "discount"} & {*main.takes}),
-        }
+        left_out = {"solver"}
+        if not main.makes_choices:
+            left_out |= {"horizon", "discount"} & {*main.takes}
         keywords = {name: each for name, each in self.keywords.items() if name not in left_out}
         for name in ("minimize", "maximize", "horizon", "discount", "long_run"):
             if name in keywords and name not in question.takes:

@@ -27,8 +27,8 @@ from markovgames.questions.distributions.paths import Paths
 from markovgames.questions.hitting import probabilities
 from markovgames.questions.length import times
 from markovgames.questions.posing.query import Query
-from markovgames.questions.posing.ticks import ContinuousRangeError, mean_stays, moves_among
-from markovgames.solvers.stepping.continuous import ContinuousTotals, uniformised
+from markovgames.questions.posing.ticks import Grid, moves_among
+from markovgames.solvers.stepping.continuous import ContinuousTotals
 from markovgames.solvers.stepping.mode import find_mode
 from markovgames.solvers.stepping.moves import Accuracy
 from markovgames.solvers.stepping.table import Point
@@ -87,13 +87,7 @@ class Finishing:
         places[live] = np.arange(count - 2)
         if self._unit_ticks and spacing > 1:
             ticks, spacing = ticks * int(spacing), Fraction(1)
-        moves = moves_among(chain, arithmetic, ticks, live, places, count)
-        if not chain.continuous:
-            rate = 1 / float(spacing)
-        elif isinstance(arithmetic, Floats):
-            moves, rate = uniformised(moves, mean_stays(chain, live, places, count))
-        else:
-            raise ContinuousRangeError
+        moves, rate = moves_among(chain, arithmetic, Grid(ticks, spacing), live, places, count)
         finishing = np.append(self._chances.x[live], arithmetic.indicator(np.array([True, False])))
         outlook = partial(_outlook, paths, arithmetic, rate, int(moves.ticks.max(initial=1)))
         return Totals(moves, int(places[paths.start]), count - 2, finishing, outlook), rate

@@ -13,6 +13,7 @@ from markovgames.numbers import Number
 from markovgames.questions.posing.query import Query
 from markovgames.questions.posing.ticks import MOST_TICKS, Grid, clock
 from markovgames.solvers.graph.structure import distances
+from markovgames.solvers.stepping.moves import earliest_arrivals
 
 LARGE = 50_000  # edges; from here on, SciPy's search saves more time than importing it takes
 
@@ -74,13 +75,9 @@ class Paths:
             steps = distances(chain.indptr, chain.indices, np.array([self.start]), stop)[self.goal]
             return int(steps[steps >= 0].min())
         if len(chain.indices) > LARGE and self._whole_durations.all():
-            from scipy.sparse.csgraph import dijkstra
-
-            durations = np.where(
-                np.repeat(stop, np.diff(chain.indptr)), math.inf, chain.duration.floats
-            )
-            graph = csr.as_sparse(chain.indptr, chain.indices, durations, len(chain)).copy()
-            if (least := dijkstra(graph, indices=self.start)[self.goal].min()) < MOST_TICKS:
+            durations = chain.duration.floats
+            times = earliest_arrivals(chain.indptr, chain.indices, durations, self.start, stop)
+            if (least := times[self.goal].min()) < MOST_TICKS:
                 return int(least)
         return self._shortest_of(chain.duration.tolist())
 

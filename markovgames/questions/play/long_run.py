@@ -18,7 +18,7 @@ from markovgames.questions.posing.costs import Cost
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play import rates as solver
 from markovgames.solvers.play.arena import MAX, MIN
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import Outcome, Problem
 
 
@@ -45,7 +45,7 @@ class _Rate(Objective):
         return rates(query, arithmetic, self.name)
 
     def solve(
-        self, query: Query, problem: Problem, guess: Indices | None, work: ExactWork | None
+        self, query: Query, problem: Problem, guess: Indices | None, work: FractionWork | None
     ) -> Outcome:
         choices, sides = query.chain.choices, problem.arena.side
         at_once = choices and (sides[choices.player == BOTH] != 0).any()

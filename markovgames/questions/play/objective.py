@@ -25,7 +25,7 @@ from markovgames.solvers.graph.structure import LEAVES
 from markovgames.solvers.linear import bounds
 from markovgames.solvers.play import solving
 from markovgames.solvers.play.arena import MAX, MIN, Arena
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import Outcome, Problem
 
 BUILT_IN = ("time", "probability", "payoff")
@@ -154,7 +154,7 @@ class Objective:
         return 2 * UNIT * abs(problem.final)
 
     def solve(
-        self, query: Query, problem: Problem, guess: Indices | None, work: ExactWork | None
+        self, query: Query, problem: Problem, guess: Indices | None, work: FractionWork | None
     ) -> Outcome:
         """The outcome of the query's `problem`."""
         return solving.solve(problem, query.rtol, self.inherited(problem), guess, work)

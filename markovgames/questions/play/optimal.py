@@ -247,23 +247,15 @@ def _play(
     if as_it_stands and (own := own_solvers.run_chosen(request, "optimal_play", solver)):
         assert isinstance(request.model, Game)
         name, outcome = own
-        return Play(name, None, outcome, default_start(request.model), again, "optimal_play")
+        first = default_start(request.model)
+        return Play(name, _known=outcome, _start=first, _ask_again=again, question="optimal_play")
     aim = default_objective(request.model, minimize, maximize)
     horizon = None if request.horizon is None else read_time(request.horizon, "horizon")
     if horizon is None and not long_run:
         request = request.with_game_explored(choices=True)
         if layered := best_in_layers(request, aim, policy):
-            code = saving.code_if_large(request)
-            return Play(
-                "generic",
-                layered.answers,
-                None,
-                None,
-                again,
-                "optimal_play",
-                _made=layered,
-                _code=code,
-            )
+            play = Play[Number]("generic", layered.answers, question="optimal_play", _made=layered)
+            return replace(play, _ask_again=again, _code=saving.code_if_large(request))
     query = request.pose(choices=True, within=horizon)
     if query.frontier is not None and not Objective.is_known(query.chain, aim[0] or aim[1]):
         with contextlib.suppress(LimitError):  # the reward may be first paid past the horizon

@@ -68,11 +68,8 @@ class Plan:
             return asked
         modulus = asked.modulus if isinstance(asked, Residues) else None
         choose = partial(choose_arithmetic, asked.exact and not modulus, modulus)
-        inputs = (
-            query.original,
-            query.chain,
-            *(replace(query.chain, weights=c) for c in self.chances),
-        )
+        with_chances = (replace(query.chain, weights=column) for column in self.chances)
+        inputs = query.original, query.chain, *with_chances
         return choose(*inputs, self.applied(query.chain, choose(*inputs)))
 
     def applied_to(self, query: Query, arithmetic: Arithmetic) -> Query:
@@ -110,9 +107,7 @@ class Plan:
             return Plan(rows, self.chances)
         owners = whole.row_states[: first[count]]
         both_open = (self.rows == OPEN) & (whole.choices.player[:count] == BOTH) & bool(mixes)
-        found = np.flatnonzero(
-            np.repeat(played.choices.player == BOTH, np.diff(played.choices.first))
-        )
+        solved_rows = np.repeat(played.choices.player == BOTH, np.diff(played.choices.first))
         chances = []
         for seat in (0, 1):
             column = self.chances[seat] if seat < len(self.chances) else constant(1, len(owners))
@@ -120,9 +115,8 @@ class Plan:
             taken = whole.choices.places[seat][: len(owners)] == places[owners]
             column = patched(column, replying, flags(taken[replying]))
             if mixes:
-                column = patched(
-                    column, both_open[owners], _numbers(mixes[seat][found], arithmetic)
-                )
+                found = _numbers(mixes[seat][solved_rows], arithmetic)
+                column = patched(column, both_open[owners], found)
             chances.append(column)
         return Plan(np.where(both_open | (rows < MIXED), MIXED, rows), tuple(chances))
 
@@ -152,9 +146,8 @@ class Plan:
         result = played.with_edges(indptr, edges, choices=None, origins=origins)
         if self.chances:
             # So that a message about a probability names its action.
-            named = replace(
-                result, choices=_remaining(chain.choices, np.full(len(plan), OPEN), rows)
-            )
+            all_open = np.full(len(plan), OPEN)
+            named = replace(result, choices=_remaining(chain.choices, all_open, rows))
             weights = _weighed(named, self._chances_of(rows, arithmetic), arithmetic)
             leading = np.diff(joint, prepend=-1) != 0
             indptr, rows = indptr[np.append(leading, True)], rows[leading]
@@ -216,9 +209,8 @@ def _remaining(choices: Choices, plan: Indices, rows: Indices) -> Choices:
     first = np.searchsorted(rows, choices.first).astype(csr.INDEX)
     replying = np.select([plan == code for code in OPEN_TO], [0, 1], CHANCE).astype(np.int8)
     player = np.where(plan == OPEN, choices.player, replying)
-    return Choices(
-        first, player, SomeActions(choices.actions, rows, np.repeat(replying, np.diff(first)))
-    )
+    actions = SomeActions(choices.actions, rows, np.repeat(replying, np.diff(first)))
+    return Choices(first, player, actions)
 
 
 def _weighed(chain: Chain, chances: Numbers, arithmetic: Arithmetic) -> Numbers:

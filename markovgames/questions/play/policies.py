@@ -18,14 +18,7 @@ from markovgames.numbers.column import Numbers
 from markovgames.numbers.exact_columns import constant, joined
 from markovgames.numbers.floats import ROW_TOLERANCE
 from markovgames.numbers.reading import spell
-from markovgames.questions.play.plans import (
-    MIXED,
-    OPEN,
-    OPEN_TO,
-    Plan,
-    PlayedChain,
-    SomeActions,
-)
+from markovgames.questions.play.plans import MIXED, OPEN, OPEN_TO, Plan, PlayedChain, SomeActions
 from markovgames.questions.play.policy import Policy, TimedPolicy, deciding_states
 from markovgames.questions.play.unrolling import TimedStates
 from markovgames.rules.blame import blame

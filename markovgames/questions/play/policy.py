@@ -61,15 +61,14 @@ class Policy(Mapping[State, Any]):
         choices, row = self._choices, plan.rows[number]
         begin, end = choices.first[number : number + 2].tolist()
         if choices.player[number] != BOTH:
-            return (
-                choices.actions[row] if row >= 0 else self._mix(plan, np.arange(begin, end), None)
-            )
+            if row >= 0:
+                return choices.actions[row]
+            return self._mix(plan, np.arange(begin, end), None)
         if row >= 0:
             return tuple({action: 1} for action in cast(tuple[Hashable, ...], choices.actions[row]))
         width = choices.columns[number]
-        return self._mix(plan, np.arange(begin, end, width), 0), self._mix(
-            plan, begin + np.arange(width), 1
-        )
+        first_column, first_row = np.arange(begin, end, width), begin + np.arange(width)
+        return self._mix(plan, first_column, 0), self._mix(plan, first_row, 1)
 
     def _mix(self, plan: Plan, rows: Indices, seat: int | None) -> dict[Hashable, Number]:
         """The chances of the actions of these rows, or of one seat's part of them."""

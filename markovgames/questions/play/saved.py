@@ -124,14 +124,11 @@ class SavedStrategy:
         if None in found:
             raise self.changed()
         entries, (final, error) = np.array(found, np.intp), np.zeros((2, len(query.chain)))
-        final[ends], error[ends] = ANY_NUMBER.middle(
-            self.contents.lower[entries], self.contents.upper[entries]
-        )
+        lower, upper = self.contents.lower[entries], self.contents.upper[entries]
+        final[ends], error[ends] = ANY_NUMBER.middle(lower, upper)
         fixed = read_policy(chain, self._rules, query.stop, lenient=True)
-        played, infinite = (
-            fixed.applied_to(query, FLOATS),
-            (np.isinf(final) * np.sign(final)).astype(np.int8),
-        )
+        played = fixed.applied_to(query, FLOATS)
+        infinite = (np.isinf(final) * np.sign(final)).astype(np.int8)
         with FLOATS.active():
             problem = replace(
                 self.objective.problem(played, FLOATS),
@@ -141,9 +138,8 @@ class SavedStrategy:
             outcome = solve(problem, inherited=error)
         plan = fixed.completed(query.chain, played.chain, outcome.policy, outcome.mixes, FLOATS)
         x = np.where(outcome.infinite, np.copysign(math.inf, outcome.infinite), outcome.x)
-        answers = BoundedAnswers(
-            query, Bounds(np.arange(len(x) + 1), x, -x), ANY_NUMBER, self.estimate
-        )
+        bounds = Bounds(np.arange(len(x) + 1), x, -x)
+        answers = BoundedAnswers(query, bounds, ANY_NUMBER, self.estimate)
         return StoredStrategy(query, self.objective, plan, answers)
 
     @cached_property
@@ -151,9 +147,8 @@ class SavedStrategy:
         """The game, solved again."""
         play = self.asked_again(self._start)
         allowed = (play.absolute_error_bound or 0) + (self.estimate.absolute_error_bound or 0)
-        if not (
-            play.value == self.estimate.value or abs(play.value - self.estimate.value) <= allowed
-        ):
+        saved = self.estimate.value
+        if not (play.value == saved or abs(play.value - saved) <= allowed):
             raise self.changed()
         return play
 

@@ -100,13 +100,20 @@ def write(
     files.require_free(path, overwrite)
     discount = 1 if request.discount is None else read_discount(request.discount, exact=False)
     header = Header(
-        FORMAT, VERSION, show(game, 200), software(), code or code_of(game),
-        sample_of(game, request.start), strategy.objective.name, strategy.objective.maximize,
-        str(discount),
-        [seat for seat, rule in enumerate(rules) if rule],
-        request.target is not None or request.avoid is not None, request.rtol,
-        strategy.answers.at_start(),
-    )  # fmt: skip
+        format=FORMAT,
+        version=VERSION,
+        game=show(game, 200),
+        software=software(),
+        code=code or code_of(game),
+        sample=sample_of(game, request.start),
+        objective=strategy.objective.name,
+        maximize=strategy.objective.maximize,
+        discount=str(discount),
+        random_seats=[seat for seat, rule in enumerate(rules) if rule],
+        has_sets=request.target is not None or request.avoid is not None,
+        rtol=request.rtol,
+        estimate=strategy.answers.at_start(),
+    )
     write_contents(path, Contents(header, **_by_digest(_arrays(strategy))), overwrite)
 
 
@@ -127,9 +134,8 @@ def _arrays(strategy: LayeredStrategy | StoredStrategy) -> dict[str, Array]:
         marks[[] if states is None else states[:count]] |= mark
     arrays: dict[str, Array] = {"states": digests(chain.states), "marks": marks}
     if isinstance(strategy, LayeredStrategy):
-        return arrays | dict(
-            zip(("lower", "upper"), strategy.answers.solution.bounds.of(slice(None)))
-        )
+        lower, upper = strategy.answers.solution.bounds.of(slice(None))
+        return arrays | {"lower": lower, "upper": upper}
     values, x = strategy.answers.work, strategy.answers.floats()[:count]
     scale = x if values is None or values.scale is None else values.scale[:count]
     with np.errstate(invalid="ignore"):

@@ -24,7 +24,7 @@ from markovgames.questions.answers import Answers
 from markovgames.questions.play.objective import CALL_EQUILIBRIUM, NO_PAYOFF, Objective
 from markovgames.questions.play.plans import Plan
 from markovgames.questions.posing.query import Query
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import (
     IllPosed,
     NoBestPlay,
@@ -54,7 +54,7 @@ class Found(NamedTuple):
     rtol: float  # that it was to attain
 
 
-Run: TypeAlias = Callable[[Arithmetic, ExactWork | None], Found]
+Run: TypeAlias = Callable[[Arithmetic, FractionWork | None], Found]
 
 
 class CycleError(MarkovGamesError):
@@ -95,7 +95,7 @@ class Search:
         self._plans = found.plans
         return self._with_specials(Values(found.outcome.x, 0.0), found.outcome)
 
-    def _found(self, query: Query, arithmetic: Arithmetic, work: ExactWork | None) -> Found:
+    def _found(self, query: Query, arithmetic: Arithmetic, work: FractionWork | None) -> Found:
         try:
             return self._run(arithmetic, work)
         except NoBestPlay as error:
@@ -146,11 +146,9 @@ class Search:
         if self._in_decimals is None:
             try:
                 budget.check_work(WIDE_COST * len(query.chain.indices), "exact arithmetic")
-                found = self._found(query, _AsMeant(), ExactWork())
-                self._in_decimals = (
-                    self._with_specials(_decimals(found), found.outcome),
-                    found.plans,
-                )
+                found = self._found(query, _AsMeant(), FractionWork())
+                values = self._with_specials(_decimals(found), found.outcome)
+                self._in_decimals = values, found.plans
             except LimitError as refusal:
                 self._in_decimals = LimitError(*refusal.args)
         if isinstance(self._in_decimals, LimitError):
@@ -186,16 +184,6 @@ def _decimals(found: Found) -> Values:
     return Values(x, 10 * UNIT * len(x) * len(found.plans), scale=scale)
 
 
-def require_two_players(query: Query) -> None:
-    """Only the first two players may have choices left."""
-    choices = query.chain.choices
-    if choices and ((choices.player > 1) & ~query.stop).any():
-        raise MarkovGamesError(
-            f"the game has {query.original.seats} players, and best play is for one or two: give "
-            f"each a payoff, as a tuple, and {CALL_EQUILIBRIUM}"
-        )
-
-
 def has_open_choices(query: Query, objective: Objective, arithmetic: Arithmetic) -> bool:
     """Whether anything is left to choose.
 
@@ -216,7 +204,11 @@ def has_open_choices(query: Query, objective: Objective, arithmetic: Arithmetic)
             "game one payoff, player 0's, and call optimal_play, or fix their mixes with policy="
         )
     if objective.seat is None:
-        require_two_players(query)
+        if (choices.player[~query.stop] > 1).any():
+            raise MarkovGamesError(
+                f"the game has {query.original.seats} players, and best play is for one or two: "
+                f"give each a payoff, as a tuple, and {CALL_EQUILIBRIUM}"
+            )
         if objective.name == "payoff" and query.original.payoff is None:
             raise MarkovGamesError(NO_PAYOFF)
     return True

@@ -24,7 +24,7 @@ from markovgames.questions.play.search import CycleError, Found, Search, has_ope
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play import floats
 from markovgames.solvers.play.arena import MIN
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import Problem
 
 
@@ -113,9 +113,8 @@ def best_strategy(
         if choices := played.chain.choices:
             fixed = fixed.completed(query.chain, played.chain, choices.first[:-1])
             played = fixed.applied_to(query, arithmetic)
-        return StoredStrategy(
-            query, objective, fixed, Answers(played, arithmetic, objective.evaluate)
-        )
+        answers = Answers(played, arithmetic, objective.evaluate)
+        return StoredStrategy(query, objective, fixed, answers)
     run = partial(_run, query, objective, fixed)
     try:
         plans, answers = Search(objective, partial(run, played)).solve(played, arithmetic)
@@ -133,7 +132,7 @@ def _run(
     fixed: Plan,
     played: Query,
     arithmetic: Arithmetic,
-    work: ExactWork | None,
+    work: FractionWork | None,
 ) -> Found:
     """Fractions start from the policy that floats find."""
     with FLOATS.active():
@@ -163,9 +162,8 @@ def _require_a_finite_way(
         finite |= ~arena.attract(arena.everybody, arena.nobody, problem.rows, ~problem.free)[0]
     else:
         together = replace(arena, side=np.full_like(arena.side, MIN))
-        finite = (
-            together.almost_surely(MIN, arena.everybody, problem.rows, arena.stop)[0] | ~infinite
-        )
+        can_end = together.almost_surely(MIN, arena.everybody, problem.rows, arena.stop)[0]
+        finite = can_end | ~infinite
     choosing = (arena.side != 0) & (True if start is None else query.reached())
     if choosing.any() and not (finite[choosing].any() if start is None else finite[start]):
         raise MarkovGamesError(

@@ -31,7 +31,7 @@ from markovgames.questions.posing.derived import with_states
 from markovgames.questions.posing.query import Query
 from markovgames.solvers.play import floats
 from markovgames.solvers.play.induction import Induction, Sequels
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import IllPosed
 
 WHAT = "best play within the horizon"
@@ -72,9 +72,8 @@ def _fixed_plans(query: Query, clock: Clock, policy: Rules, lenient: bool) -> li
     """What a user's policy fixes with 0, 1, 2, ... ticks left."""
     chain = query.original
     if not (chain.choices and depends_on_time_left(chain, policy)):
-        return [read_policy(chain, policy, query.stop, lenient, query.from_rules)] * (
-            clock.steps + 1
-        )
+        plan = read_policy(chain, policy, query.stop, lenient, query.from_rules)
+        return [plan] * (clock.steps + 1)
     n, rows = len(chain), len(chain.indptr) - 1
     stop = TimedStates(chain, clock).repeated(query.stop[:n])
     stop[:n] |= ~clock.has_free_move(chain)
@@ -154,7 +153,7 @@ class _Layers:
     def solve(self, arithmetic: Arithmetic, run: Run, step: int) -> tuple[Sequence[Plan], Answers]:
         return Search(self.objective, run, self.latest < step).solve(self.query, arithmetic)
 
-    def last(self, arithmetic: Arithmetic, work: ExactWork | None) -> Found:
+    def last(self, arithmetic: Arithmetic, work: FractionWork | None) -> Found:
         """With the whole horizon left."""
         return deque(self.each(arithmetic, work), maxlen=1)[0]
 
@@ -163,23 +162,16 @@ class _Layers:
         runs: dict[type, list[Found]],
         step: int,
         arithmetic: Arithmetic,
-        work: ExactWork | None,
+        work: FractionWork | None,
     ) -> Found:
         """With this many ticks left. All steps are found at once, and kept in `runs`."""
         if type(arithmetic) not in runs:
             size = 21 * len(self.fixed) * len(self.query.chain)
             budget.check_memory(size, "the values at each time")
-            runs[type(arithmetic)] = [
-                found._replace(
-                    outcome=found.outcome._replace(
-                        x=found.outcome.x.copy(), error=found.outcome.error.copy()
-                    )
-                )
-                for found in self.each(arithmetic, work)
-            ]
+            runs[type(arithmetic)] = list(map(_with_own_values, self.each(arithmetic, work)))
         return runs[type(arithmetic)][step]
 
-    def each(self, arithmetic: Arithmetic, work: ExactWork | None) -> Iterator[Found]:
+    def each(self, arithmetic: Arithmetic, work: FractionWork | None) -> Iterator[Found]:
         """With 0, 1, 2, ... ticks left. Each may write over the values of the one before."""
         query, steps, kept = self.query, self.clock.steps, 0
         plans: list[Plan] = []
@@ -212,9 +204,13 @@ class _Layers:
                     budget.check_memory(kept, WHAT)
                 plans.append(plan)
                 bar.update(step)
-                yield Found(
-                    problem, outcome, plans, floats.attainable(problem, query.rtol, step + 1)
-                )
+                rtol = floats.attainable(problem, query.rtol, step + 1)
+                yield Found(problem, outcome, plans, rtol)
+
+
+def _with_own_values(found: Found) -> Found:
+    outcome = found.outcome
+    return found._replace(outcome=outcome._replace(x=outcome.x.copy(), error=outcome.error.copy()))
 
 
 @dataclass(frozen=True, eq=False)

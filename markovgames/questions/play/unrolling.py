@@ -22,6 +22,7 @@ from markovgames.questions.posing.derived import durations_of
 from markovgames.questions.posing.selection import mask_of
 from markovgames.questions.posing.ticks import read_amount
 from markovgames.rules.states import StateTable, own_state
+from markovgames.solvers.stepping.moves import earliest_arrivals
 
 OUT_OF_TIME = "out of time"  # the ending of a move that would pass the horizon
 MAX_STEPS = 2**31 - 2
@@ -76,11 +77,8 @@ class Clock:
 
     def latest(self, chain: Chain, start: int, stop: Mask) -> Indices:
         """The most ticks that can be left when play comes to each state; -1 if it cannot."""
-        from scipy.sparse.csgraph import dijkstra
-
-        lengths = np.where(np.repeat(stop, np.diff(chain.state_indptr)), math.inf, self.ticks)
-        graph = csr.as_sparse(chain.state_indptr.copy(), chain.indices.copy(), lengths, len(chain))
-        return np.maximum(self.steps - dijkstra(graph, indices=start), -1).astype(csr.INDEX)
+        earliest = earliest_arrivals(chain.state_indptr, chain.indices, self.ticks, start, stop)
+        return np.maximum(self.steps - earliest, -1).astype(csr.INDEX)
 
     def has_free_move(self, chain: Chain) -> Mask:
         """The states in which something can still happen with no tick left."""
@@ -144,9 +142,8 @@ def unrolled(chain: Chain, clock: Clock) -> Chain:
     size = copies * (len(chain.indices) + len(chain))
     budget.check_memory(math.inf if size > csr.MAX_INDEX else 80 * size, "the game at each time")
     before, edges = np.divmod(np.arange(copies * len(chain.indices)), len(chain.indices) or 1)
-    after = (
-        before - clock.ticks[edges] * ~chain.terminal[csr.row_of_each(chain.state_indptr)][edges]
-    )
+    goes_on = ~chain.terminal[csr.row_of_each(chain.state_indptr)]
+    after = before - clock.ticks[edges] * goes_on[edges]
     late, out_of_time = after < 0, np.arange(len(table)) == len(table) - 1
     indices = np.where(late, len(table) - 1, after * len(chain) + chain.indices[edges])
     times = [clock.time_left(step) for step in range(before[late].max(initial=0) + 1)]

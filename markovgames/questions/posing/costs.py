@@ -58,12 +58,8 @@ class Cost:
         """The expected gain (sign 1) or loss (sign -1) of each row's move, as a non-negative
         number. A formula counts as a gain."""
         chain = self.chain
-        if self.on_edges is None and self.on_states is None:
-            return (
-                row_totals(chain, arithmetic)
-                if sign > 0
-                else arithmetic.zeros(len(chain.indptr) - 1)
-            )
+        if self.on_edges is None and self.on_states is None and sign > 0:  # each move takes 1
+            return row_totals(chain, arithmetic)
         total = arithmetic.zeros(len(chain.indptr) - 1)
         if self.on_edges is not None and not (sign < 0 <= self.on_edges.floats.min(initial=0)):
             amounts = part(arithmetic, self.on_edges, sign, self._on_edge)

@@ -6,11 +6,13 @@ from fractions import Fraction
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Mask, Reals, csr
+from markovgames.arrays import Mask, Reals
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.models import Model, as_chain, starts_in
 from markovgames.chains.plain import Stop
 from markovgames.errors import LimitError
+from markovgames.questions.posing.derived import durations_of
+from markovgames.solvers.stepping.moves import earliest_arrivals
 
 EXPLORED_WHOLE = 250_000  # states; a game this small is answered for all of them at once
 GROWTH = 4  # of the states that are expanded, from one try to the next
@@ -42,9 +44,6 @@ def chain_within(
 
 def _earliest(chain: Chain) -> Reals:
     """The least time in which play can come to each state. A formula counts as no time."""
-    from scipy.sparse.csgraph import dijkstra
-
-    times = np.ones(len(chain.indices)) if chain.duration is None else chain.duration.floats
-    graph = csr.as_sparse(chain.state_indptr, chain.indices, np.nan_to_num(times), len(chain))
-    starts = range(len(starts_in(chain.start)))
-    return np.nan_to_num(dijkstra(graph.copy(), indices=starts, min_only=True))
+    times = np.nan_to_num(durations_of(chain).floats)
+    starts = np.arange(len(starts_in(chain.start)))
+    return np.nan_to_num(earliest_arrivals(chain.state_indptr, chain.indices, times, starts))

@@ -52,11 +52,15 @@ class Request:
         if isinstance(self.start, list) and not is_rules(self.model):  # the chances, in order
             object.__setattr__(self, "start", objects(self.start))
         for name in ("target", "avoid", "given"):
-            object.__setattr__(
-                self, name, states := selection.plain(getattr(self, name), self.model)
-            )
+            states = selection.plain(getattr(self, name), self.model)
+            object.__setattr__(self, name, states)
             if selection.is_positional(states) and is_rules(self.model):
                 raise _no_order(name)
+
+    @property
+    def rules(self) -> Game | None:
+        """The model, if it is a game that is explored from its rules."""
+        return self.model if isinstance(self.model, Game) and is_rules(self.model) else None
 
     @property
     def is_plain(self) -> bool:
@@ -99,10 +103,10 @@ class Request:
 
     def with_game_explored(self, *, choices: bool) -> "Request":
         """Explore rules as `pose` does, but leave the moves of a large game in its Program."""
-        if self.explored is not None or not (isinstance(self.model, Game) and is_rules(self.model)):
+        if self.explored is not None or self.rules is None:
             return self
         limit, start = self._limit(choices), self._start()
-        game = explored(self.model, own_state(start), limit)
+        game = explored(self.rules, own_state(start), limit)
         if type(start) is After and not isinstance(game, Unstored):
             return self  # which has only the states that follow that moment
         return replace(self, explored=game, is_stopped=limit is not None)
@@ -139,10 +143,9 @@ class Request:
             raise _no_order("start")
         if not selection.is_distribution(start) or isinstance(start, np.ndarray):
             return start
-        if isinstance(start, Die) and is_rules(self.model):
-            assert isinstance(self.model, Game)
-            if isinstance(default_start(self.model), Die):  # the game has dice as its states
-                return start
+        rules = self.rules
+        if isinstance(start, Die) and rules is not None and isinstance(default_start(rules), Die):
+            return start  # the game has dice as its states
         start = dict(start.items())
         if is_rules(self.model):
             start = {state: start[state] for state in selection.start_chances(start)[0]}
@@ -150,8 +153,7 @@ class Request:
 
     def _with_sets(self, chain: Chain, candidates: Mask | None) -> Query:
         """A predicate is asked only about the `candidates`, if those are known."""
-        rules = is_rules(self.model)
-        game = self.model if isinstance(self.model, Game) and rules else None
+        game = self.rules
 
         def mask(states: States, role: str, among: Mask | None = candidates) -> Mask:
             return selection.mask_of(chain, states, role, game, among)
@@ -167,7 +169,7 @@ class Request:
                 f"given names {show(chain.states[int(np.argmax(outside))])}, which is not "
                 "among the states that the time is measured to; pass it as a target too"
             )
-        return Query(chain, None, target, avoid, given, self.rtol, from_rules=rules)
+        return Query(chain, None, target, avoid, given, self.rtol, from_rules=game is not None)
 
 
 def _with_start(query: Query, start: State) -> Query:

@@ -55,9 +55,8 @@ def _is_series_of_flags(states: States) -> bool:
 
 def _is_unlabelled(series: States, model: Model) -> bool:
     """Whether a pandas Series has only the default labels 0, 1, 2, ..., which name no states."""
-    if isinstance(model, Game | Unstored) or not np.array_equal(
-        series.index, np.arange(len(series))
-    ):
+    has_default_labels = np.array_equal(series.index, np.arange(len(series)))
+    if isinstance(model, Game | Unstored) or not has_default_labels:
         return False
     if isinstance(model, Chain):
         return model.states == range(len(series)) or None in map(model.find, range(len(series)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Reals, csr
+from markovgames.arrays import Indices, Mask, csr
 from markovgames.chains.chain import Chain
 from markovgames.chains.weights import edge_weights
 from markovgames.errors import FloatRangeError, MarkovGamesError, show
@@ -16,6 +16,7 @@ from markovgames.numbers.arithmetic import Arithmetic, Floats
 from markovgames.numbers.column import Numbers, Where
 from markovgames.numbers.floats import TINY
 from markovgames.numbers.reading import is_formula, meant_by
+from markovgames.solvers.stepping.continuous import uniformised
 from markovgames.solvers.stepping.moves import Moves
 
 MOST_TICKS = 2**53  # in one amount
@@ -106,12 +107,15 @@ def clock(chain: Chain, states: Mask) -> Grid:
 
 
 def moves_among(
-    chain: Chain, arithmetic: Arithmetic, ticks: Indices, moving: Mask, places: Indices, count: int
-) -> Moves:
-    """The moves from the `moving` states, with each state renumbered to its place among `count`.
+    chain: Chain, arithmetic: Arithmetic, grid: Grid, moving: Mask, places: Indices, count: int
+) -> tuple[Moves, float]:
+    """The moves from the `moving` states, and how many ticks a unit of time has.
 
-    The moving states keep their order, and every other place is a stop.
+    Each state is renumbered to its place among `count`. The moving states keep their order, and
+    every other place is a stop. Continuous time is uniformised.
     """
+    if chain.continuous and not isinstance(arithmetic, Floats):
+        raise ContinuousRangeError
     states = np.flatnonzero(moving)
     indptr, edges = csr.select_rows(chain.indptr, states)
     lengths = np.zeros(count, csr.INDEX)
@@ -121,12 +125,10 @@ def moves_among(
         chances = np.maximum(chances / np.repeat(chain.totals[states], np.diff(indptr)), TINY)
     error = (int(lengths.max(initial=0)) + 4) * arithmetic.unit
     indices = places[chain.indices[edges]].astype(csr.INDEX, copy=False)
-    return Moves(csr.offsets(lengths), indices, chances, ticks[edges], arithmetic, error)
-
-
-def mean_stays(chain: Chain, moving: Mask, places: Indices, count: int) -> Reals:
-    """For a chain in continuous time, by place as in `moves_among`."""
+    moves = Moves(csr.offsets(lengths), indices, chances, grid.ticks[edges], arithmetic, error)
+    if not chain.continuous:
+        return moves, 1 / float(grid.spacing)
     assert chain.duration is not None
-    stays = np.zeros(count)
-    stays[places[moving]] = chain.duration.floats[chain.indptr[:-1][moving]]
-    return stays
+    mean_stays = np.zeros(count)
+    mean_stays[places[states]] = chain.duration.floats[chain.indptr[states]]
+    return uniformised(moves, mean_stays)

@@ -11,9 +11,7 @@ from markovgames.numbers.arithmetic import FLOATS
 from markovgames.questions.answers import Answers, Estimate
 from markovgames.questions.length import times
 from markovgames.questions.posing.query import Query
-from markovgames.questions.simulation.boards import (
-    ChainBoard,
-)
+from markovgames.questions.simulation.boards import ChainBoard
 from markovgames.questions.simulation.playing import play_games
 from markovgames.solvers.linear import bounds
 

@@ -9,12 +9,7 @@ from markovgames import budget
 from markovgames.arrays import Indices, Reals
 from markovgames.arrays.kernels import without_collection
 from markovgames.progress import Progress
-from markovgames.questions.simulation.boards import (
-    PLAYING,
-    Board,
-    ChainBoard,
-    Decision,
-)
+from markovgames.questions.simulation.boards import PLAYING, Board, ChainBoard, Decision
 from markovgames.rules.states import State
 
 MOVE_COST, STEP_COST = 10, 10_000  # in units of the work limit

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -84,15 +83,17 @@ def simulate(
     True
     """
     request = Request(model, start, target, avoid=avoid)
-    run = Run.checked(request, policy, games, seed, max_steps)
+    games, max_steps = whole_number("games", games, 1), whole_number("max_steps", max_steps, 0)
+    seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
+    run = Run(request, policy, games, whole_number("seed", seed, 0), max_steps)
     if not is_rules(model):
         return run.on_chain(request.pose(choices=None))
-    probe = RulesBoard(request, None).probe()
+    probe, query = RulesBoard(request, None).probe(), None
     if not probe.has_large_turns:
-        query = run.explored(worth_exploring(0 if probe.has_subgames else run.games))
-        if query:
-            return run.on_chain(query)
-    return run.on_large_game()
+        most_states = worth_exploring(0 if probe.has_subgames else games)
+        with contextlib.suppress(LimitError), budget.limits(max_states=most_states):
+            query = request.pose(choices=None)
+    return run.on_chain(query) if query else run.on_large_game()
 
 
 def worth_exploring(games: int) -> float:
@@ -110,20 +111,6 @@ class Run:
     games: int
     seed: int
     max_steps: int
-
-    @classmethod
-    def checked(
-        cls, request: Request, policy: Rules, games: int, seed: int | None, max_steps: int
-    ) -> Self:
-        games, max_steps = whole_number("games", games, 1), whole_number("max_steps", max_steps, 0)
-        seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
-        return cls(request, policy, games, whole_number("seed", seed, 0), max_steps)
-
-    def explored(self, most_states: float) -> Query | None:
-        """The request in terms of the rules' chain, unless that has more states than this."""
-        with contextlib.suppress(LimitError), budget.limits(max_states=most_states):
-            return self.request.pose(choices=None)
-        return None
 
     def on_chain(self, query: Query) -> Simulation:
         """Play on the chain that the request has been posed on."""

@@ -13,9 +13,7 @@ from markovgames.arrays import Mask, Reals
 from markovgames.errors import MarkovGamesError, show
 from markovgames.numbers.display import html_table
 from markovgames.questions.endings import UNDECIDED, WINNER
-from markovgames.questions.simulation.boards import (
-    Board,
-)
+from markovgames.questions.simulation.boards import Board
 from markovgames.questions.simulation.playing import Moment, sample_game_on
 from markovgames.rules.blame import blaming
 from markovgames.rules.states import State

@@ -11,6 +11,7 @@ from markovgames.questions.posing.derived import durations_of
 from markovgames.questions.posing.request import Request
 from markovgames.rules.states import states_at
 from markovgames.solvers.graph.structure import LEAVES, analyse
+from markovgames.solvers.stepping.moves import earliest_arrivals
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,11 @@ def classify(model: Model) -> tuple[CommunicatingClass, ...]:
 def _periods(chain: Chain, labels: Indices, firsts: Indices) -> Indices:
     """With d the fewest moves from a class's first state, a cycle's moves are the sum of
     d[from] + 1 - d[to] over its edges. The period is the greatest common divisor of those."""
-    from scipy.sparse.csgraph import dijkstra
-
     sources = csr.row_of_each(chain.indptr)
     inside = labels[sources] == labels[chain.indices]
     sources, targets = sources[inside], chain.indices[inside]
     moves = (durations_of(chain).floats[inside] != 0).astype(float)
-    graph = csr.as_sparse(csr.keep_entries(chain.indptr, inside), targets, moves, len(chain))
-    d = dijkstra(graph.copy(), indices=firsts, min_only=True)
+    d = earliest_arrivals(csr.keep_entries(chain.indptr, inside), targets, moves, firsts)
     periods = chain.terminal[firsts].astype(np.int64)
     np.gcd.at(periods, labels[sources], (d[sources] + moves - d[targets]).astype(np.int64))
     return np.minimum(periods, 1) if chain.continuous else periods

@@ -115,10 +115,8 @@ class StateMatrix(Generic[NumberT_co]):
     def __getitem__(self, pair: tuple[State, State]) -> NumberT_co:
         if not (isinstance(pair, tuple) and len(pair) == 2):
             raise MarkovGamesError(f"an entry has two states, as in [from, to], not {show(pair)}")
-        row, column = (
-            _place(self._row_of, pair[0], "row"),
-            _place(self._column_of, pair[1], "column"),
-        )
+        row = _place(self._row_of, pair[0], "row")
+        column = _place(self._column_of, pair[1], "column")
         return self._entries.value(row * self._width + column)
 
     def to_numpy(self, dtype: type | None = None) -> Vector:

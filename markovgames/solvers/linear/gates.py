@@ -34,10 +34,8 @@ class Bypass:
         onward = (block.indices < n) & is_gate[block.sources]
         leaving = csr.row_sums(block.indptr, np.where(onward, 0.0, block.weights))
         to, passes, stops = np.arange(n + 1, dtype=csr.INDEX), np.ones(n + 1), np.zeros(n + 1)
-        to[self.gates], passes[self.gates] = (
-            block.indices[onward],
-            block.weights[onward] / self.totals,
-        )
+        to[self.gates] = block.indices[onward]
+        passes[self.gates] = block.weights[onward] / self.totals
         stops[self.gates] = leaving[self.gates] / self.totals
         self.next, self.passes = np.searchsorted(self.others, to[self.gates]), passes[self.gates]
         matrix = csr.as_sparse(block.indptr, block.indices, block.weights, n + 1)

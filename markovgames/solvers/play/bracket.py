@@ -15,7 +15,7 @@ from markovgames.arrays import Indices, Mask, Reals, Vector, csr, objects
 from markovgames.numbers.floats import UNIT
 from markovgames.solvers.play import turns
 from markovgames.solvers.play.arena import MAX, MIN
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.mixing import Guess, Mixer, Mixes
 from markovgames.solvers.play.problem import NoBestPlay, NoFraction, Outcome, Problem
 
@@ -45,7 +45,7 @@ class _Side:
 class Bracket:
     """Improves the mixes of both sides, until what they are sure of nearly meets."""
 
-    def __init__(self, mixer: Mixer, rtol: float, inherited: Reals, work: ExactWork) -> None:
+    def __init__(self, mixer: Mixer, rtol: float, inherited: Reals, work: FractionWork) -> None:
         self._mixer, self._problem, self._arena = mixer, mixer.problem, mixer.problem.arena
         self._rtol, self._inherited, self._work = rtol, inherited, work
         self._exact = self._problem.arithmetic.exact

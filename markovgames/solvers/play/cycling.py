@@ -30,7 +30,7 @@ from markovgames.solvers.graph.anchors import busiest_states
 from markovgames.solvers.graph.structure import LEAVES, Components, analyse
 from markovgames.solvers.linear.system import System
 from markovgames.solvers.play.attractors import ActionGraph
-from markovgames.solvers.play.iteration import ExactWork, system_of
+from markovgames.solvers.play.iteration import FractionWork, system_of
 from markovgames.solvers.play.pairs import advantages, correction, switched
 from markovgames.solvers.play.problem import Problem, Unbounded
 
@@ -53,7 +53,7 @@ class Cycling:
         labels: Indices,
         policy: Indices,
         rtol: float,
-        work: ExactWork | None,
+        work: FractionWork | None,
     ) -> None:
         self._problem, self._times, self._policy = problem, times, policy
         self._rtol, self._work, self._arena = rtol, work, problem.arena
@@ -129,10 +129,8 @@ class Cycling:
         charge = self._rates[self._sets][arena.owners] * self._times
         if problem.arithmetic.exact:
             ahead = problem.weights * bias.high[arena.indices]
-            change = (
-                csr.row_sums(arena.indptr, ahead, problem.arithmetic.zero) - bias.high[arena.owners]
-            )
-            return problem.gains - problem.losses - charge + change, 0
+            expected = csr.row_sums(arena.indptr, ahead, problem.arithmetic.zero)
+            return problem.gains - problem.losses - charge + expected - bias.high[arena.owners], 0
         advantage, rounding = advantages(problem, bias)
         terms = 8 + np.diff(arena.indptr)
         return advantage - charge, rounding + 2 * terms * UNIT * abs(charge)
@@ -161,8 +159,8 @@ class Cycling:
         work = 20 * len(problem.weights)
         with Progress("finding the best rate") as progress:
             while guess.position[0] < len(self._rates):
-                quota = 1_000_000 if _sweep_on.compiles(work) else 5000
-                _sweep_on(work, game, guess, quota)
+                quota = 1_000_000 if _sweep_biases.compiles(work) else 5000
+                _sweep_biases(work, game, guess, quota)
                 progress.update(0)
         self._rates[~np.isfinite(self._rates)] = 0
         self._bias = Pair.of(np.nan_to_num(totals[::2], posinf=0, neginf=0))
@@ -279,7 +277,7 @@ class _Guess(NamedTuple):
 
 
 @Kernel
-def _sweep_on(game: _Game, guess: _Guess, quota: int) -> None:
+def _sweep_biases(game: _Game, guess: _Guess, quota: int) -> None:
     """Update about `quota` states. A wrong rate makes the bias drift in step with the time, which
     tells by how much it is wrong."""
     totals, position, gauges = guess.totals, guess.position, guess.gauges

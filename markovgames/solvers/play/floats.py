@@ -69,9 +69,8 @@ def _stop_where_worthless(problem: Problem, inherited: Reals, policy: Indices) -
     rises = (problem.final > -inherited).any() or (paying is not None and problem.gains.any())
     falls = (problem.final < inherited).any() or (paying is not None and problem.losses.any())
     resisting = arena.nobody if rises and falls else arena.side == (MAX if falls else MIN)
-    paid = arena.attract(~resisting, (problem.final != 0) | (inherited != 0), problem.rows, paying)[
-        0
-    ]
+    paid_endings = (problem.final != 0) | (inherited != 0)
+    paid = arena.attract(~resisting, paid_endings, problem.rows, paying)[0]
     if (paid | arena.stop).all():
         return problem
     arena.pick(policy, arena.inside(~paid, problem.rows & problem.free) & ~arena.by_row(arena.stop))

@@ -13,7 +13,7 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Reals, Vector
 from markovgames.numbers.arithmetic import Arithmetic
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import Outcome, Problem
 from markovgames.solvers.play.solving import solve
 from markovgames.solvers.play.turns import settle
@@ -62,7 +62,7 @@ class Induction:
         sequels: Sequels,
         inherited: Reals,
         rtol: float,
-        work: ExactWork | None,
+        work: FractionWork | None,
     ) -> None:
         self._inherited, self._rtol, self._work = inherited, rtol, work
         self._sequels = slice(len(inherited) - len(sequels.ticks), None)
@@ -93,9 +93,7 @@ class Induction:
         """For the steps to come, for as long as only the finite values of the sequels change."""
         if self._given is None or layer.arena is not self._given.arena:
             self._policy = None
-        self._given, self._signs = layer, np.zeros(len(layer.arena), np.int8)
-        if layer.infinite is not None:
-            self._signs[:] = layer.infinite
+        self._given, self._signs = layer, layer.infinite_signs()
         self._signs[self._sequels] = infinite
         self._sweep = self._one_pass(replace(layer, infinite=self._signs))
 

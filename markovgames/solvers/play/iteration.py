@@ -31,7 +31,7 @@ class Undecided(Exception):
     """Floats cannot tell which action is better."""
 
 
-class ExactWork:
+class FractionWork:
     """Holds iteration in fractions to the work limit, by the size that its numbers can reach."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class ExactWork:
         budget.check_work(self._spent, "exact arithmetic")
 
 
-def iterate(problem: Problem, policy: Indices, work: ExactWork | None = None) -> Vector:
+def iterate(problem: Problem, policy: Indices, work: FractionWork | None = None) -> Vector:
     """Improve `policy` in place until it is best, in exact arithmetic. Returns its values.
 
     A state changes its row only for a strictly better one, or to keep play from stalling.
@@ -102,7 +102,7 @@ class StrategyIteration:
         problem: Problem,
         policy: Indices,
         tolerance: float = 0.0,
-        work: ExactWork | None = None,
+        work: FractionWork | None = None,
     ) -> None:
         # A lone player is best made the minimiser, which needs one loop of iteration, not two.
         self._flipped = not problem.must_end and not (problem.arena.side == MIN).any()
@@ -242,9 +242,8 @@ class StrategyIteration:
         if not worse.any():
             return False
         nobody = arena.nobody
-        ties = self._improve(x, self.problem.rows, nobody, nobody, nobody)[1] | arena.mask(
-            self.policy
-        )
+        _, ties = self._improve(x, self.problem.rows, nobody, nobody, nobody)
+        ties |= arena.mask(self.policy)
         stalled, via = arena.stay(arena.side == MIN, worse, ties)
         if stalled.any():
             arena.pick(self.policy, arena.inside(stalled, ties) & arena.by_row(arena.side == MAX))

@@ -72,9 +72,8 @@ class Mixer:
 
     def _actions(self, side: int) -> Vector:
         """1 at each place of a side's mixes that is in use."""
-        return self.problem.arithmetic.indicator(
-            np.bincount(self._slots[side], minlength=len(self._slots[side])) > 0
-        )
+        slots = self._slots[side]
+        return self.problem.arithmetic.indicator(np.bincount(slots, minlength=len(slots)) > 0)
 
     def normalised(self, weights: Vector) -> Vector:
         arena = self.problem.arena
@@ -82,9 +81,8 @@ class Mixer:
 
     def with_every_action(self, side: int, mix: Vector, states: Mask, least: Number) -> Vector:
         """A side's mix, in which every action in these states has at least this chance."""
-        return np.maximum(
-            mix, self._actions(side) * np.where(self.problem.arena.by_row(states), least, 0)
-        )
+        floors = np.where(self.problem.arena.by_row(states), least, 0)
+        return np.maximum(mix, self._actions(side) * floors)
 
     def by_row(self, mixes: Mixes) -> tuple[Vector, Vector]:
         """As `Outcome.mixes`."""
@@ -103,9 +101,8 @@ class Mixer:
         arena, signs = self.problem.arena, np.zeros(len(self.problem.rows), np.int8)
         for side in (MAX, MIN):
             risky = np.zeros(len(signs), bool)
-            risky[
-                self._slots[side][csr.row_any(arena.indptr, (infinite == -side)[arena.indices])]
-            ] = True
+            leads_there = csr.row_any(arena.indptr, (infinite == -side)[arena.indices])
+            risky[self._slots[side][leads_there]] = True
             signs[risky[self._slots[side]]] = -side
         return signs
 
@@ -131,16 +128,13 @@ class Mixer:
 
         counts = np.bincount(arena.owners[rows[groups[:-1]]], minlength=len(arena))
         sides = np.where(self.simultaneous, free_side * (counts > 1), arena.side).astype(np.int8)
+        first, edge_factors = csr.offsets(counts), np.repeat(factors, np.diff(indptr))
         return replace(
             problem,
-            arena=Arena.of(
-                csr.offsets(counts), sides, indptr[groups], arena.indices[edges], arena.stop
-            ),
+            arena=Arena.of(first, sides, indptr[groups], arena.indices[edges], arena.stop),
             rows=np.ones(len(groups) - 1, bool),
             free=~csr.row_any(groups, ~problem.free[rows]),
-            weights=arithmetic.multiply(
-                problem.weights[edges], np.repeat(factors, np.diff(indptr))
-            ),
+            weights=arithmetic.multiply(problem.weights[edges], edge_factors),
             gains=mixed(problem.gains),
             losses=mixed(problem.losses),
             columns=None,
@@ -160,20 +154,18 @@ class Mixer:
         position, work = np.array([components.start, 0, components.stop]), 30 * len(arena.indices)
         with Progress("finding the best mixes", len(starts)) as progress:
             while position[0] < components.stop:
-                quota = (
-                    2_000_000 if _sweep_on.compiles(work) and not problem.arithmetic.exact else 5000
-                )
-                _sweep_on(work, game, self._room, guess, position, sweeps, quota)
-                _sweep_on.count(30 * quota * (position[0] < components.stop))
+                is_compiled = _sweep_matrix_games.compiles(work) and not problem.arithmetic.exact
+                quota = 2_000_000 if is_compiled else 5000
+                _sweep_matrix_games(work, game, self._room, guess, position, sweeps, quota)
+                _sweep_matrix_games.count(30 * quota * (position[0] < components.stop))
                 progress.update(position[0])
 
     @cached_property
     def _room(self) -> "_Room":
         rows = np.diff(self.problem.arena.first)
         shape = int((rows // self._columns).max()), int(self._columns.max())
-        return _Room(
-            MatrixGame.with_room_for(*shape, self.problem.arithmetic), np.zeros(rows.max())
-        )
+        matrix = MatrixGame.with_room_for(*shape, self.problem.arithmetic)
+        return _Room(matrix, np.zeros(rows.max()))
 
 
 class _Game(NamedTuple):
@@ -194,7 +186,7 @@ class _Room(NamedTuple):
 
 
 @Kernel
-def _sweep_on(
+def _sweep_matrix_games(
     game: _Game, room: _Room, guess: Guess, position: Indices, sweeps: int, quota: int
 ) -> None:
     """Go through about `quota` rows. `position` holds the component, the sweeps that it has had,

@@ -74,6 +74,10 @@ class Problem:
         """Whether any row may pay something."""
         return not self.free.all()
 
+    def infinite_signs(self) -> Indices:
+        """A new array of `infinite`, also if that is None."""
+        return np.zeros(len(self.arena), np.int8) if self.infinite is None else self.infinite.copy()
+
     def rows_with(self, amounts: Vector) -> Mask:
         """The rows on which the `gains`, or the `losses`, are not 0."""
         return ~self.free & (amounts != self.arithmetic.zero)

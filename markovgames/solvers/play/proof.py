@@ -21,13 +21,7 @@ from markovgames.numbers.pairs import Pair
 from markovgames.solvers.graph.structure import LEAVES, analyse
 from markovgames.solvers.play.arena import MAX, MIN
 from markovgames.solvers.play.iteration import StrategyIteration, Undecided, system_of
-from markovgames.solvers.play.pairs import (
-    MAX_ROUNDS,
-    advantages,
-    correction,
-    switched,
-    worst_error,
-)
+from markovgames.solvers.play.pairs import MAX_ROUNDS, advantages, correction, switched, worst_error
 from markovgames.solvers.play.problem import Problem, Unbounded
 from markovgames.solvers.play.upper_bound import Attempt, upper_bounds
 from markovgames.solvers.play.values import Solution

@@ -14,7 +14,7 @@ from markovgames.arrays.kernels import parts_of
 from markovgames.solvers.play import turns
 from markovgames.solvers.play.arena import MIN, Arena
 from markovgames.solvers.play.cycling import Cycling
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import (
     IllPosed,
     Merged,
@@ -26,7 +26,7 @@ from markovgames.solvers.play.problem import (
 
 
 def solve(
-    problem: Problem, times: Vector, rtol: float, guess: Indices | None, work: ExactWork | None
+    problem: Problem, times: Vector, rtol: float, guess: Indices | None, work: FractionWork | None
 ) -> Outcome:
     """As `solving.solve`. `times` is the expected duration of each row, scaled like its weights.
 
@@ -56,7 +56,7 @@ def solve(
 
 
 def _without_stalling(
-    problem: Problem, times: Vector, rtol: float, policy: Indices, work: ExactWork | None
+    problem: Problem, times: Vector, rtol: float, policy: Indices, work: FractionWork | None
 ) -> Outcome:
     """For a maximiser who pays or is paid on every cycle that takes no time."""
     arena, arithmetic = problem.arena, problem.arithmetic
@@ -77,9 +77,8 @@ def _without_stalling(
     merged = Merged.of(unpaid, labels, may_rest=lasting)
     game, inherited = merged.problem, np.zeros(len(merged.problem.arena))
     members = np.flatnonzero(lasting)
-    endings = (
-        len(inherited) - len(merged.rests) + np.searchsorted(merged.rests, merged.numbers[members])
-    )
+    first_ending = len(inherited) - len(merged.rests)
+    endings = first_ending + np.searchsorted(merged.rests, merged.numbers[members])
     game.final[endings], inherited[endings] = rates[members], errors[members]
     game = replace(game, must_end=False, may_last=False)
     found = turns.solve(game, rtol, inherited, None, work)

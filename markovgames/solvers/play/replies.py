@@ -47,15 +47,15 @@ def guess_equilibrium(arena: Arena, player: Indices, weights: Reals, payoffs: Re
     position, work = np.zeros(2, np.int64), 20 * len(weights)
     with Progress("looking for an equilibrium", len(components.starts)) as progress:
         while position[0] < len(components.starts) - 1:
-            quota = 5_000_000 if _sweep_on.compiles(work) else 10_000
-            _sweep_on(work, game, guess, position, quota)
-            _sweep_on.count(20 * quota * (position[0] < len(components.starts) - 1))
+            quota = 5_000_000 if _sweep_payoffs.compiles(work) else 10_000
+            _sweep_payoffs(work, game, guess, position, quota)
+            _sweep_payoffs.count(20 * quota * (position[0] < len(components.starts) - 1))
             progress.update(position[0])
     return guess.policy
 
 
 @Kernel
-def _sweep_on(game: _Game, guess: _Guess, position: Indices, quota: int) -> None:
+def _sweep_payoffs(game: _Game, guess: _Guess, position: Indices, quota: int) -> None:
     """Update about `quota` states. `position` is the component, and the sweeps that it has had."""
     seats, values, changes = len(game.units), guess.values, guess.changes
     while quota > 0 and position[0] < len(game.starts) - 1:

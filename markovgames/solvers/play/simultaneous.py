@@ -10,12 +10,12 @@ import numpy as np
 from markovgames.arrays import Indices, Reals
 from markovgames.solvers.play.arena import MAX, MIN
 from markovgames.solvers.play.bracket import Bracket
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.mixing import Guess, Mixer
 from markovgames.solvers.play.problem import NoBestPlay, NoFraction, Outcome, Part, Problem
 
 
-def solve(problem: Problem, rtol: float, inherited: Reals, work: ExactWork) -> Outcome:
+def solve(problem: Problem, rtol: float, inherited: Reals, work: FractionWork) -> Outcome:
     """As `solving.solve`."""
     mixer, arena = Mixer(problem), problem.arena
     if problem.arithmetic.exact:
@@ -37,14 +37,12 @@ def _outcome(mixer: Mixer, guess: Guess, infinite: Indices) -> Outcome:
     return Outcome(x, error, infinite, policy, mixer.by_row(mixes))
 
 
-def _exactly(mixer: Mixer, work: ExactWork) -> Outcome:
+def _exactly(mixer: Mixer, work: FractionWork) -> Outcome:
     """A component at a time, so that fractions have to be guessed only for the values in cycles."""
     problem, arena = mixer.problem, mixer.problem.arena
     order, starts = arena.components.order, arena.components.starts
     guess = Guess(problem.final.copy(), np.zeros(len(arena)), mixer.even())
-    infinite = (
-        np.zeros(len(arena), np.int8) if problem.infinite is None else problem.infinite.copy()
-    )
+    infinite = problem.infinite_signs()
     nothing_barred = np.zeros(len(problem.rows), np.int8)
     for component in range(len(starts) - 1):
         state = order[starts[component]]
@@ -58,7 +56,7 @@ def _exactly(mixer: Mixer, work: ExactWork) -> Outcome:
 
 
 def _close_exactly(
-    problem: Problem, component: int, guess: Guess, infinite: Indices, work: ExactWork
+    problem: Problem, component: int, guess: Guess, infinite: Indices, work: FractionWork
 ) -> None:
     """Fill in the values and mixes of one component."""
     assert problem.columns is not None

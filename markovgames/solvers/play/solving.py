@@ -5,7 +5,7 @@ import numpy as np
 from markovgames.arrays import Indices, Reals
 from markovgames.solvers.linear.system import RTOL
 from markovgames.solvers.play import simultaneous, turns
-from markovgames.solvers.play.iteration import ExactWork
+from markovgames.solvers.play.iteration import FractionWork
 from markovgames.solvers.play.problem import Outcome, Problem
 
 
@@ -14,7 +14,7 @@ def solve(
     rtol: float = RTOL,
     inherited: Reals | None = None,
     guess: Indices | None = None,
-    work: ExactWork | None = None,
+    work: FractionWork | None = None,
 ) -> Outcome:
     """The values and a best policy, in the problem's arithmetic.
 
@@ -34,4 +34,4 @@ def solve(
     inherited = np.zeros(len(problem.arena)) if inherited is None else inherited
     if problem.columns is None:
         return turns.solve(problem, rtol, inherited, guess, work)
-    return simultaneous.solve(problem, rtol, inherited, work or ExactWork())
+    return simultaneous.solve(problem, rtol, inherited, work or FractionWork())

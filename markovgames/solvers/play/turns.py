@@ -7,12 +7,16 @@ import numpy as np
 from markovgames.arrays import Indices, Mask, Reals, csr
 from markovgames.solvers.play import floats
 from markovgames.solvers.play.arena import MAX, MIN, Arena
-from markovgames.solvers.play.iteration import ExactWork, iterate
+from markovgames.solvers.play.iteration import FractionWork, iterate
 from markovgames.solvers.play.problem import IllPosed, Outcome, Problem
 
 
 def solve(
-    problem: Problem, rtol: float, inherited: Reals, guess: Indices | None, work: ExactWork | None
+    problem: Problem,
+    rtol: float,
+    inherited: Reals,
+    guess: Indices | None,
+    work: FractionWork | None,
 ) -> Outcome:
     """As `solving.solve`, for a game in which at most one player chooses in each state."""
     finite, sign, infinite, policy = settle(problem)
@@ -34,7 +38,7 @@ def settle(problem: Problem) -> tuple[Problem, int, Mask, Indices]:
     arena, rows, sign = problem.arena, problem.rows, 1
     policy = arena.first[:-1].astype(csr.INDEX)
     arena.pick(policy, rows)
-    given = np.zeros(len(arena), np.int8) if problem.infinite is None else problem.infinite
+    given = problem.infinite_signs()
     opposed = (arena.side == MAX).any() and (arena.side == MIN).any()
     problem, finite = replace(problem, infinite=None), given == 0
     if problem.must_end:

@@ -10,13 +10,7 @@ from markovgames.numbers.floats import SAFE_MIN, UNIT
 from markovgames.numbers.pairs import Pair
 from markovgames.solvers.graph.structure import analyse
 from markovgames.solvers.play.iteration import system_of
-from markovgames.solvers.play.pairs import (
-    MAX_ROUNDS,
-    advantages,
-    correction,
-    switched,
-    worst_error,
-)
+from markovgames.solvers.play.pairs import MAX_ROUNDS, advantages, correction, switched, worst_error
 from markovgames.solvers.play.problem import Merged, Problem, Unbounded
 
 SLOW_FROM = 3  # rounds

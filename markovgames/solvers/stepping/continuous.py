@@ -38,10 +38,8 @@ def uniformised(moves: Moves, stays: Reals) -> tuple[Moves, float]:
     leaving = np.ones(len(moves))
     leaving[timed] = mean_tick / stays[timed]
     lengths = np.diff(moves.indptr)
-    chances, places = (
-        np.maximum(moves.chances * np.repeat(leaving, lengths), TINY),
-        moves.indptr[timed],
-    )
+    chances = np.maximum(moves.chances * np.repeat(leaving, lengths), TINY)
+    places = moves.indptr[timed]
     lengths[timed] += 1
     ticking = Moves(
         csr.offsets(lengths),

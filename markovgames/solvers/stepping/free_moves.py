@@ -42,7 +42,7 @@ class FreeCycles:
         free = moves.ticks == 0
         if not free.any():
             return
-        components = _components(moves, free)
+        components = moves.free_components()
         labels = components.labels(len(moves))
         cyclic = free & (labels[moves.sources] == labels[moves.indices])
         if not cyclic.any():
@@ -74,9 +74,9 @@ class FreeCycles:
         self.exits[states] = n + np.arange(len(states))
         label = components.labels(n)[states]
         first, size = components.starts[label], np.diff(components.starts)[label]
-        parts = [
-            (self.exits[moves.sources[~cyclic]], *(column[~cyclic] for column in self.edges[2:]))
-        ]
+        others = Edges(n, *(column[~cyclic] for column in self.edges[1:]))
+        parts: list[tuple[Indices, Indices, Vector, Indices]]
+        parts = [(self.exits[others.sources], others.targets, others.weights, others.ticks)]
         for place in range(int(size.max())):  # one solve serves this place in every component
             sources = states[size > place]
             targets = components.order[first[size > place] + place]
@@ -87,8 +87,3 @@ class FreeCycles:
             ticks = np.zeros(len(sources), moves.ticks.dtype)
             parts.append((sources, self.exits[targets], visits.x[sources], ticks))
         self.edges = Edges(n + len(states), *map(np.concatenate, zip(*parts)))
-
-
-def _components(moves: Moves, free: Mask) -> Components:
-    indptr = csr.keep_entries(moves.indptr, free)
-    return analyse(indptr, moves.indices[free], np.zeros(len(moves), bool))[0]

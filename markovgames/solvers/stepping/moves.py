@@ -1,15 +1,18 @@
 """A chain as stepping sees it, and what stepping costs in each arithmetic."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from markovgames.arrays import Indices, Mask, Vector, csr
+from markovgames.arrays import Indices, Mask, Reals, Vector, csr
 from markovgames.numbers import Number
 from markovgames.numbers.arithmetic import Arithmetic, Floats, Rationals, Residues
 from markovgames.numbers.floats import HEADROOM, TINY
+from markovgames.solvers.graph.structure import Components, analyse
 
 Matrix = Any  # a SciPy sparse array of floats, or a dense array of exact numbers
 
@@ -51,9 +54,11 @@ class Moves:
     def stops(self) -> Mask:
         return self.indptr[1:] == self.indptr[:-1]
 
-    def graph(self) -> Matrix:
-        """The durations as a SciPy graph, with parallel edges apart and free ones as zeros."""
-        return csr.as_sparse(self.indptr, self.indices, self.ticks.astype(float), len(self)).copy()
+    def free_components(self) -> Components:
+        """Those of the graph of the free moves."""
+        free = self.ticks == 0
+        indptr = csr.keep_entries(self.indptr, free)
+        return analyse(indptr, self.indices[free], np.zeros(len(self), bool))[0]
 
     @property
     def in_floats(self) -> bool:
@@ -63,6 +68,23 @@ class Moves:
     def scale(self) -> Number:
         """Floats are stepped this much too large, to stay accurate to the end of their range."""
         return HEADROOM if self.in_floats else self.arithmetic.one
+
+
+def earliest_arrivals(
+    indptr: Indices,
+    indices: Indices,
+    durations: Vector,
+    sources: ArrayLike,
+    stop: Mask | None = None,
+) -> Reals:
+    """The least time from any of the sources to each state, without going on from a `stop`."""
+    from scipy.sparse.csgraph import dijkstra
+
+    lengths = durations.astype(float)
+    if stop is not None:
+        lengths[np.repeat(stop, np.diff(indptr))] = math.inf
+    graph = csr.as_sparse(indptr.copy(), indices.copy(), lengths, len(indptr) - 1)
+    return dijkstra(graph, indices=sources, min_only=True)
 
 
 def operation_cost(arithmetic: Arithmetic, values: Vector) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Reals
 from markovgames.solvers.stepping.free_moves import FreeCycles
-from markovgames.solvers.stepping.moves import Moves
+from markovgames.solvers.stepping.moves import Moves, earliest_arrivals
 from markovgames.solvers.stepping.powers import CALL_COST, PANEL, Powers, squaring_cost
 from markovgames.solvers.stepping.stepper import SOLVE_COST, Stepper
 from markovgames.solvers.stepping.unit_chain import UnitChain, nodes_by_state
@@ -72,9 +72,10 @@ class Routes:
     @cached_property
     def earliest(self) -> Reals:
         """The first tick at which play from the start can arrive at each state."""
-        from scipy.sparse.csgraph import dijkstra
-
-        return dijkstra(self.moves.graph(), indices=self.start)
+        assert self.start is not None
+        return earliest_arrivals(
+            self.moves.indptr, self.moves.indices, self.moves.ticks, self.start
+        )
 
     @cached_property
     def phases(self) -> tuple[int, Indices]:

@@ -104,11 +104,9 @@ class Totals:
         A hundred times that of stepping until the tail underflows covers a geometric tail too.
         """
         routes, ticks = self.routes, min(MEANS_TO_UNDERFLOW * self.outlook.longest_mean, 1e30)
-        bound = (
-            1e-6
-            if routes.cycles.system
-            else min(100 * routes.forwards.rounding(ticks, ticks), 1e-6)
-        )
+        bound = 1e-6
+        if not routes.cycles.system:
+            bound = min(bound, 100 * routes.forwards.rounding(ticks, ticks))
         if routes.can_square and not self.is_stepped_to(ticks):
             bound = max(bound, 5 * routes.powers.accuracy(int(ticks), 1000, TINY).relative)
         return bound
@@ -156,9 +154,9 @@ class Totals:
         if most < 8 + 2 * int(self.moves.ticks.max(initial=0)):
             return None
         earliest = routes.earliest[self.goal]  # before which the start has no hazard at all
-        return (
-            self._settling.tail(max(work / cost, 2 * earliest), most) if earliest < most else None
-        )
+        if earliest >= most:
+            return None
+        return self._settling.tail(max(work / cost, 2 * earliest), most)
 
     @cached_property
     def _settling(self) -> Settling:

@@ -12,7 +12,7 @@ from markovgames.numbers.floats import HEADROOM, SAFE_MIN, TINY, UNIT
 from markovgames.numbers.values import Values, out_of_range
 from markovgames.solvers.graph.structure import analyse, distances
 from markovgames.solvers.stepping.continuous import TERMS, Exponential, Poisson
-from markovgames.solvers.stepping.moves import Accuracy, Moves, sum_by
+from markovgames.solvers.stepping.moves import Accuracy, Moves, earliest_arrivals, sum_by
 from markovgames.solvers.stepping.powers import Leaps
 from markovgames.solvers.stepping.routes import Routes
 from markovgames.solvers.stepping.rows import NEVER
@@ -78,10 +78,9 @@ def _can_underflow(moves: Moves, time: Time) -> bool:
     """Whether a path that is possible by this time could be too unlikely for a float."""
     if time.continuous:
         return True
-    free, in_a_tick = moves.ticks == 0, 1
-    if free.any():  # a path needs to pass no state twice within a tick
-        indptr = csr.keep_entries(moves.indptr, free)
-        components = analyse(indptr, moves.indices[free], np.zeros(len(moves), bool))[0]
+    in_a_tick = 1
+    if not moves.ticks.all():  # a path needs to pass no state twice within a tick
+        components = moves.free_components()
         in_a_tick = components.depth * int(np.diff(components.starts).max())
     length = min(time.ticks + 1, NEVER) * in_a_tick
     return length * math.log(moves.chances.min(initial=1)) < math.log(SAFE_MIN)
@@ -104,15 +103,13 @@ def _may_be_occupied(routes: Routes, time: Time) -> Mask:
 
 def may_take(moves: Moves, paid: Mask, time: Time) -> Mask:
     """The states from which one of the `paid` moves can end by a time."""
-    from scipy.sparse.csgraph import dijkstra
-
     n = len(moves)
     targets = np.where(paid, n, moves.indices)
     order = np.argsort(targets, kind="stable")
     indptr = csr.offsets(np.bincount(targets, minlength=n + 1))
-    backwards = csr.as_sparse(indptr, moves.sources[order], moves.ticks[order] * 1.0, n + 1)
+    backwards = earliest_arrivals(indptr, moves.sources[order], moves.ticks[order], n)
     last = NEVER if time.continuous and time.ticks else min(time.ticks, NEVER)
-    return dijkstra(backwards, indices=n)[:n] <= last
+    return backwards[:n] <= last
 
 
 def _occupancy_by_stepping(
