@@ -80,7 +80,7 @@ def _labels_on_both_sides(filled: list[Line]) -> Block:
     header, *body = filled
     body = [line for line in body if line.has_number or line.filled != header.filled] or body
     first = used_columns(filled)[0]
-    short = header.width < max(line.width for line in body)
+    short = header.width < max(line.width for line in body) or header[first] == body[0][first]
     if header[first] and short and len(header.cells) < len(body[0].cells):  # as R writes it
         header = Line(header.number, ["", *header.cells])
     used, units, headings = used_columns([header, *body]), "", set(header.filled)

@@ -176,15 +176,20 @@ def _lists_moves(headings: Row, body: list[Row]) -> bool:
     return not (fractional or heads_matrix or set(headings[1:]) & {row[0] for row in body})
 
 
+def names_a_value(heading: str) -> bool:
+    return meaning(heading) in VALUES or heading in ("n", "w", "value")
+
+
 def _is_natural(headings: Row, body: list[Row], options: Options) -> bool:
     """Whether the rows make sense as moves. It takes more where they have a matrix's shape too."""
     sources, targets = ({row[i] for row in body} for i in (0, 1))
     width = len(body[0])
-    valued = any(meaning(each) in VALUES or each in ("n", "w", "value") for each in headings[2:])
+    valued = any(map(names_a_value, headings[2:]))
     if sources.isdisjoint(targets) and len(sources) > 1:
         return valued  # every move would end the game, as it would in a log
     if not all(map(is_entry, targets)):
-        return width == 3 or len(body) > 1
+        may_be_matrix = len(body) <= 5 and any(all(map(is_number, row)) for row in body)
+        return width == 3 or (len(body) > 1 and (_is_connected(body) or not may_be_matrix))
     if (width == 2 and not options.normalize) or (len(body) < 2 and not headings):
         return False
     if not options.normalize and not all(_WHOLE.fullmatch(row[-1]) for row in body):
@@ -196,7 +201,8 @@ def _is_natural(headings: Row, body: list[Row], options: Options) -> bool:
         return True
     states, moving = sources | targets, {row[0] for row in body if row[0] != row[1]}
     counting = any(states == set(map(str, range(i, i + len(states)))) for i in (0, 1))
-    shaped = moving < states or len(states) + 1 < len(body)  # an ending, or few states
+    repeats = len({(row[0], row[1]) for row in body}) < len(body)
+    shaped = moving < states or len(states) + repeats < len(body)  # an ending, or few states
     possible = all(row[2:] != ["0"] for row in body)
     return possible and _is_connected(body) and (counting or (width == 3 and shaped))
 

@@ -14,7 +14,7 @@ from markovgames.rules.states import State
 from markovgames.tables import matrix_table
 from markovgames.tables.blocks import Block
 from markovgames.tables.cells import is_number
-from markovgames.tables.edge_header import named_header, unnamed_header
+from markovgames.tables.edge_header import named_header, names_a_value, unnamed_header
 from markovgames.tables.headings import is_corner
 from markovgames.tables.labels import matched
 from markovgames.tables.layouts import Outline, layout_reading
@@ -120,7 +120,9 @@ def from_cells(cells: Array, options: Options, header: list[State] | None = None
         readings = [each for each in readings if each.settings["layout"] in ("both", "columns")]
     # A frame's header is no move, so only its words can say that the rows are.
     is_headed = edges and edges.natural and edges.first_row
-    if edges and (edges.is_no_matrix or (is_headed and (edges.value == "weight" or not readings))):
+    has_counts = edges and options.normalize and names_a_value(edges.headings[-1])
+    is_weighted = has_counts or (edges and edges.value == "weight")
+    if edges and (edges.is_no_matrix or (is_headed and (is_weighted or not readings))):
         raise MarkovGamesError(
             "the table lists moves, one to a row; pass frame.pivot(index=FROM, columns=TO, "
             "values=...), or read its file with mg.read"
@@ -147,6 +149,8 @@ def from_frame(frame: Frame, cells: Array, options: Options) -> Matrix:
         numbered = header == list(range(len(header)))
         if cells.dtype.kind == "f" and len(index) == len(header) > 20 and _are_states(header):
             return replace(Matrix.of_cells(cells, _Cells(cells, None, None).place), columns=header)
+        if numbered and options.normalize and options.states is None:
+            _require_no_numbers_as_labels(cells)
         if not _index_names_states(index, header, cells):
             return from_cells(cells, options, None if numbered else header)
     # Empty rows and a row of units have neither a label nor a number.
@@ -166,6 +170,17 @@ def from_frame(frame: Frame, cells: Array, options: Options) -> Matrix:
             "all in states=" + f"; {_NO_HEADER}" * numeric
         )
     return matrix_table.read(sheet, block, options)
+
+
+def _require_no_numbers_as_labels(cells: Array) -> None:
+    """Among counts, no sum shows whether a column beside the square holds the rows' labels."""
+    first = list(map(_text, cells[:, 0]))
+    are_labels = len(set(first)) == len(first) > 1 and all(map(str.isdecimal, first))
+    if are_labels and cells.shape[1] == len(cells) + 1:
+        raise MarkovGamesError(
+            "the first column may hold the rows' labels; if so, pass frame.to_numpy()[:, 1:] with "
+            "the labels in states=, and if it holds counts, list every state in states="
+        )
 
 
 def _are_states(header: list[State]) -> bool:

@@ -107,7 +107,10 @@ class Outline:
         gaps = len(block.lines) > len(self.body)
         if self.top.filled[:3] in _COUNTING:
             return None if gaps and writes_zeros(self.body, self.left) else True
-        return None if gaps or (padded and not self.named and len(self.heads) < 2) else True
+        if gaps:  # an empty row is an ending's only in a table that leaves zeros out elsewhere too
+            has_blanks = any(not line[i] for line in self.body for i in block.columns)
+            return True if has_blanks and len(headings) > 2 and not self.named else None
+        return None if padded and not self.named and len(self.heads) < 2 else True
 
     def _may_have_side(self, block: Block) -> bool | None:
         labels = [self.corner, *self.sides]
@@ -116,7 +119,8 @@ class Outline:
             return None
         if self.named and self.words_beside:
             return square if set(labels).isdisjoint(self.heads) else None
-        full = square and len(labels) > 2 and any(line[block.columns[-1]] for line in block.lines)
+        are_enough = len(labels) > 2 or labels in (["0", "1"], ["1", "2"])
+        full = square and are_enough and any(line[block.columns[-1]] for line in block.lines)
         return True if full and _are_labels(labels, whole=True) else None
 
     def _may_have_none(self, block: Block) -> bool | None:

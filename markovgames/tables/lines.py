@@ -34,6 +34,8 @@ def table_lines(sheet: Sheet, skip: int) -> list[Line]:
     if not numeric:
         raise _why_no_numbers(sheet, lines)
     first = _first_line(lines, numeric)
+    if _has_a_row_for_each_column(lines[first:]):
+        return lines[first:]
     header, end = set(lines[first].cells), len(lines)
     for i in range(len(lines) - 1, numeric[-1], -1):
         if len(lines[i].filled) > 1:
@@ -41,6 +43,13 @@ def table_lines(sheet: Sheet, skip: int) -> list[Line]:
         if lines[i].width and lines[i].filled[0] not in header:
             end = i
     return lines[first:end]
+
+
+def _has_a_row_for_each_column(lines: list[Line]) -> bool:
+    """Whether labels stand beside a square without zeros, so that a lone label is no footnote."""
+    labelled = [line for line in lines if line[0]]
+    is_square = all(len(line.cells) == len(labelled) + 1 for line in labelled)
+    return is_square and bool(lines[0][0]) and lines[0].has_number and "" in lines[0].cells
 
 
 def _why_no_numbers(sheet: Sheet, lines: list[Line]) -> MarkovGamesError:

@@ -84,6 +84,8 @@ def log(*times):
         ("from,to,p,duration,waiting time\na,b,1,2,5\n", {}, "a", 2),
         ("from,to,p,last\na,a,.5,0\na,b,.5,1\n", {}, "a", 2),
         ("from,to,p,done\na,b,1,no\nb,a,.5,yes\nb,a,.5,no\n", {}, "a", 4),
+        ("a,,55%,45%,\nb,,,100%,\nc,,,,\nd,,,,\n", {}, "a", F(31, 20)),
+        ("a,b,c\na,.75,.25,\nb,,,\nc,,,\n", {}, "a", 4),
         ("prev,Aa\nAA,100%\n", {}, "AA", 1),
         (",aaa,aa,d\nAAA,.5,.5,0\nAA,0,.5,.5\n", {}, "AAA", 4),
         ("id,state,month\n1,new,1\n1,late,4\n1,late,7\n1,gone,10\n", LOG, "new", 3),
@@ -224,6 +226,10 @@ def test_a_column_of_actions_under_any_heading(read, heading):
         ("from,to,stake,count\na,b,5,4\na,b,10,1\na,a,10,3\n", {}, "stake=action.*=reward"),
         ("from,to,count,bet\n2,1,4,1\n2,3,5,1\n2,0,3,2\n2,4,1,2\n3,4,1,1\n", {}, "bet=action"),
         (",,\n,0.4,0.6\n,,\n", {}, "line 1.*a margin, remove them.*write 0 in the corner"),
+        ("20,10,40\n10,10,36\n10,20,24\n", COUNTS, "--layout none.*--layout edges"),
+        ("0,2,6\n1,0,4\n", COUNTS, "--layout rows.*--layout edges"),
+        ("30,10,20\n,3,4\n5,6,7\n,,\n", COUNTS, "more than one reading.*--layout columns"),
+        ("Year 2024\n\nIdle Busy\n0 1.0\n1.0 0\n", {}, "--layout edges"),
         ("Year,2024\n\n4,4\n9,3\n", COUNTS, "--layout both.*--layout columns"),
         ("Visits\nid,status,date\n", LOG, "a header, but no rows"),
         ("time_column.csv", {"roles": {"time": "duration", "tmie": "reward"}}, "unknown column"),
@@ -248,6 +254,19 @@ def test_a_frame_is_read_as_its_file_is(index):
     assert time(mg.Chain.from_matrix(counts.drop(columns="N"), normalize=True), "trial") == 8
     states = ["trial", "member", "left", "N"]
     assert time(mg.Chain.from_matrix(counts, states, normalize=True), "trial") == F(128, 77)
+
+
+def test_a_frame_of_counts_may_hold_labels_or_moves():
+    beside = pd.DataFrame([[10, 2, 2, 0], [20, 0, 2, 2], [30, 0, 0, 4]])
+    with pytest.raises(mg.MarkovGamesError, match="first column may hold the rows' labels"):
+        mg.Chain.from_matrix(beside, normalize=True)
+    assert (
+        time(mg.Chain.from_matrix(beside.to_numpy()[:, 1:], [10, 20, 30], normalize=True), 10) == 4
+    )
+    assert len(mg.Chain.from_matrix(beside, range(4), normalize=True)) == 4
+    moves = pd.read_csv(io.StringIO(",a,b,n\n0,0,0,2\n1,0,1,4\n2,0,2,4\n"))
+    with pytest.raises(mg.MarkovGamesError, match="lists moves"):
+        mg.Chain.from_matrix(moves, normalize=True)
 
 
 def test_lines_added_to_utf_16_are_not_lost(read):
