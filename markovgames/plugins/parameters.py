@@ -124,9 +124,14 @@ def require_given(game: type[Game], names: Collection[str]) -> None:
 
 
 def make(game: type[Game], values: Mapping[str, object]) -> Game:
-    """The game with these parameters. An error in its own checks is reported as the game's."""
+    """The game with these parameters, none of which may be unknown or missing."""
     require_known(game, values)
     require_given(game, values)
+    return construct(game, values)
+
+
+def construct(game: type[Game], values: Mapping[str, object]) -> Game:
+    """As `make`, once the names are checked. An error in its own checks is the game's."""
     with blaming(f"{game.__name__} rejected its parameters"):
         return game(**values)
 

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from markovgames import budget
 from markovgames.errors import MarkovGamesError
-from markovgames.plugins.parameters import make, write
+from markovgames.plugins.parameters import construct, write
 from markovgames.reports.reasons import reason
 from markovgames.rules.blame import blame
 from markovgames.rules.game import Game
@@ -64,7 +64,7 @@ class Job(Generic[T]):
     def _outcome(self, point: Parameters) -> Outcome[T]:
         try:
             with budget.limits(**dataclasses.asdict(self.limits)):
-                return Outcome(self.function(make(self.game, {**self.fixed, **point})))
+                return Outcome(self.function(construct(self.game, {**self.fixed, **point})))
         except MarkovGamesError as error:
             return Outcome(error=str(error), reason=reason(error))
         except MemoryError:
