@@ -181,11 +181,12 @@ class RulesBoard:
         gc.collect(0)  # the garbage of the rules, as Python is not collecting any by itself
         is_due = moves >= FIRST_TRAP_CHECK and moves.bit_count() == 1
         is_circling, self._reviewed = self._reviewed == len(self._positions), len(self._positions)
+        if not is_circling:
+            self._memory.check()
         if last or (is_due and is_circling):
             self._look_for_traps(positions[self.status[positions] == PLAYING])
         if max(len(self._moves), self.reader.moves_read) <= KEPT_EDGES:
             return positions
-        self._memory.check()
         occupied, status = [self._positions[each] for each in positions], self.status[positions]
         self._forget()
         positions = np.array(list(map(self._place, occupied)), csr.INDEX)

@@ -435,3 +435,12 @@ def test_faulty_rules_are_refused_without_exploring(move, reason):
 
     with pytest.raises(mg.MarkovGamesError, match=reason):
         from_rules(Faulty(), games=5, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("game", "start", "policy"),
+    [(Market(), mg.After((0, 0), 5), sell_high), (Sixes(), mg.After(0, ((1, 6), 2)), keep_sixes)],
+)
+def test_play_can_start_within_a_step(game, start, policy):
+    options = {"policy": policy, "games": 20, "seed": 4}
+    same(from_rules(game, start, **options), mg.simulate(game, start, **options))
