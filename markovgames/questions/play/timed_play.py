@@ -133,12 +133,15 @@ class _Layers:
         fixed: Sequence[Plan],
         latest: Indices,
     ) -> "_Layers":
-        chain, n, timed = query.chain, len(query.chain), np.flatnonzero(clock.ticks)
-        ticks, sequel_of_edge = clock.ticks[timed].astype(np.int64), chain.indices[timed]
+        chain, n = query.chain, len(query.chain)
+        timed = slice(None) if clock.ticks.all() else clock.ticks > 0
+        ticks, sequel_of_edge = clock.ticks[timed], chain.indices[timed]
         if len(ticks) and ticks.min() == ticks.max():  # one for each state, with no sorting
-            keys = ticks[0] * n + np.arange(n)
+            keys = int(ticks[0]) * n + np.arange(n)
         else:
-            keys, sequel_of_edge = np.unique(ticks * n + sequel_of_edge, return_inverse=True)
+            keys, sequel_of_edge = np.unique(
+                ticks * np.int64(n) + sequel_of_edge, return_inverse=True
+            )
         indices, no_moves = chain.indices.copy(), np.zeros(0, csr.INDEX)
         indices[timed] = n + sequel_of_edge
         lengths, weights = np.zeros(len(keys), int), Numbers(np.zeros(0))
@@ -175,7 +178,7 @@ class _Layers:
         """With 0, 1, 2, ... ticks left. Each may write over the values of the one before."""
         query, steps, kept = self.query, self.clock.steps, 0
         plans: list[Plan] = []
-        chosen: Indices = np.zeros(0, csr.INDEX)
+        chosen = b""  # the policy of the last plan, as bytes are quick to compare
         lengths = set(np.unique(self.sequels.ticks).tolist())
         # Payments change as longer moves come to fit and, for time, while some move does not.
         changes = range(max(lengths, default=0) + 1) if self.objective.name == "time" else lengths
@@ -197,9 +200,9 @@ class _Layers:
                 outcome = induction.solve_next(problem)
                 if query.chain.formulas and not problem.must_end and outcome.infinite.any():
                     raise IllPosed(int(np.argmax(outcome.infinite)))  # a formula has no sign
-                if is_new or outcome.mixes or (outcome.policy != chosen).any():
-                    chosen, mixes = outcome.policy.copy(), outcome.mixes
-                    plan = fixed.completed(query.chain, played.chain, chosen, mixes, arithmetic)
+                if is_new or outcome.mixes or outcome.policy.tobytes() != chosen:
+                    policy, mixes, chosen = outcome.policy, outcome.mixes, outcome.policy.tobytes()
+                    plan = fixed.completed(query.chain, played.chain, policy, mixes, arithmetic)
                     kept += plan.rows.nbytes + 12 * sum(map(len, plan.chances))
                     budget.check_memory(kept, WHAT)
                 plans.append(plan)

@@ -73,7 +73,7 @@ class Induction:
     def solve_next(self, layer: Problem) -> Outcome:
         """The outcome with one more tick left. The next call may write over its arrays."""
         x, error, infinite = self._delay.due(self._step)
-        if layer is not self._given or not np.array_equal(infinite, self._signs[self._sequels]):
+        if layer is not self._given or infinite.tobytes() != self._signs[self._sequels].tobytes():
             self._prepare(layer, infinite)
         if self._sweep:
             iteration, outcome = self._sweep
