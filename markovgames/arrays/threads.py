@@ -4,7 +4,9 @@ import contextlib
 import contextvars
 import functools
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from markovgames import progress
@@ -22,15 +24,27 @@ def in_parallel(function: Callable[[Item], Outcome], items: Sequence[Item]) -> l
 
     After an error or Ctrl-C no further item is begun, and those under way are abandoned.
     """
+    return list(as_they_come(function, items, ahead=len(items)))
+
+
+def as_they_come(
+    function: Callable[[Item], Outcome], items: Sequence[Item], ahead: int = 3
+) -> Iterator[Outcome]:
+    """The same outcomes one by one, while the threads work on up to `ahead` further items."""
     if len(items) < 2 or cores() == 1:
-        return [function(item) for item in items]
+        yield from map(function, items)
+        return
     from concurrent.futures import ThreadPoolExecutor
 
     pool, context, over = ThreadPoolExecutor(2), contextvars.copy_context(), threading.Event()
     context.run(progress.abandoned.set, progress.abandoned.get() or over)
     try:
-        futures = [pool.submit(context.copy().run, function, item) for item in items]
-        return [future.result() for future in futures]
+        futures = (pool.submit(context.copy().run, function, item) for item in items)
+        begun = deque(islice(futures, ahead))
+        while begun:
+            outcome = begun.popleft().result()
+            begun.extend(islice(futures, 1))
+            yield outcome
     finally:
         over.set()
         pool.shutdown(wait=False, cancel_futures=True)

@@ -32,11 +32,10 @@ def flattened(game: Game, space: Space) -> Chain:
     memory.check(coming=BYTES_PER_MOVE * space.moves / 2)
     whole, pieces = _Gathered(writer), list(_pieces(space, writer))
     with Progress("storing moves", len(space)) as progress:
-        for first in range(0, len(pieces), 2):
-            for written in threads.in_parallel(writer.write, pieces[first : first + 2]):
-                whole.add(written)
+        for piece, written in zip(pieces, threads.as_they_come(writer.write, pieces)):
+            whole.add(written)
             memory.check()
-            progress.update(pieces[first].start)
+            progress.update(piece.stop)
     chain = whole.chain()
     if writer.has_varying_chances:
         chain = validated(chain)

@@ -7,6 +7,7 @@
 | `slots`, `records` | how a state is taken apart into the whole numbers that a program reads |
 | `keys` | how those are packed into a few words |
 | `objects`, `tables` | numbers for all other values, and Python functions as tables over those |
-| `code`, `machine` | some of a program's nodes as instructions, and the kernel that runs them |
+| `ranges`, `instructions`, `lowering`, `code` | some of a program's nodes as a routine |
+| `machine`, `vectors` | the kernel that runs a routine |
 | `printing` | a program as text |
 """

@@ -1,115 +1,125 @@
-"""Some of a program's nodes as a *routine*: instructions on registers, which `machine` runs.
+"""Some of a program's nodes as a routine: their instructions in order, each with a register."""
 
-A routine is an array of whole numbers: its length, its number of outputs, the register of each
-output, and then any number of these:
-
-    SLOT, out, low, bits, word, shift
-    LOOKUP, out, table, depth, arity, needed, key...
-    ARITHMETIC, count, and that many of: operation, out, three operands, four details
-"""
-
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from markovgames.arrays import Indices
+from markovgames.programs.instructions import ARITHMETIC, FORMS, SIZE, WORD, Form
 from markovgames.programs.keys import Layout
+from markovgames.programs.lowering import Lowering, Value
 from markovgames.programs.operations import Op
-from markovgames.programs.program import Exit, Expression, Node, Program, needed_for
+from markovgames.programs.program import Exit, Node, Program, needed_for
+from markovgames.programs.tables import Results, Tables
 
-PACK = max(Op) + 1  # adds a slot to a word of a key, or sets the word's sign if it does not fit
-ARITHMETIC = PACK + 1
-WIDTH = 8  # lanes in a vector
-SIZE = 9  # of an arithmetic instruction
+OPEN_RUNS = 64  # with more, so many registers are in use at once that they outgrow the cache
+_NUMBERS = {form: number for number, form in enumerate(FORMS)}
 
 
 class Routine(NamedTuple):
     code: Indices
-    registers: int  # how many it uses
+    registers: int  # how many it uses of each size, at most
+    assumed: dict[int, Results]  # by table. An entry outside these stalls the routine
+
+    def is_stale(self, tables: Tables) -> bool:
+        return _is_stale(self.assumed, tables)
 
 
-def assemble(
-    program: Program, layout: Layout, wanted: Sequence[Node], exits: Sequence[Exit] = ()
-) -> Routine:
-    """The routine whose outputs are the wanted nodes and then, for each exit, whether it is
-    reached and the words of its key."""
-    packing = _Packing(program, layout)
-    outputs = list(wanted)
-    for exit in exits:
-        outputs += exit.reached, *packing.key_of(exit)
-    nodes = packing.nodes
-    order = needed_for(nodes, outputs)  # type: ignore[arg-type]
-    uses = Counter(outputs)  # which are never used up
-    uses.update(operand for node in order for operand in nodes[node].operands)
+def _is_stale(assumed: dict[int, Results], tables: Tables) -> bool:
+    return any(tables.results_of(table) != results for table, results in assumed.items())
+
+
+class Assembler:
+    """Makes routines for one layout, of a program and of those that grow from it."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._lowering = layout, Lowering(layout)
+
+    def routine(self, program: Program, wanted: Sequence[Node], exits: Sequence[Exit]) -> Routine:
+        """Its outputs are the wanted nodes and then, for each exit, whether it is reached and the
+        words of its key. Only whether it is reached is in a short register."""
+        if _is_stale(self._lowering.assumed, program.tables):
+            self._lowering = Lowering(self._layout)
+        lowering = self._lowering
+        roots = [*wanted, *(node for exit in exits for node in (exit.reached, *exit.slots))]
+        look_ups = lowering.lower(program, needed_for(program.nodes, dict.fromkeys(roots)))
+        outputs = [lowering.sized(lowering.values[node], "l") for node in wanted]
+        for reached, slots in exits:
+            outputs += lowering.sized(lowering.values[reached], "s"), *lowering.key_of(slots)
+        return _encoded(lowering, outputs, look_ups)
+
+
+def _encoded(lowering: Lowering, outputs: list[Value], look_ups: list[Value]) -> Routine:
+    """A look-up is made even if nothing reads it, as it checks what is assumed of its table."""
+    instructions = lowering.instructions
+    order = _in_runs(lowering, needed_for(instructions, outputs + look_ups))
+    register_of = _registers(lowering, order, outputs)
     code: list[int] = []
-    register_of: dict[Node, int] = {}
-    free: list[int] = []
-    depth: dict[Node, int] = {}  # the longest run of look-ups that leads to a node
-    count = 0  # of registers
-    run_at = 0  # where the latest run of arithmetic begins
-    for node in order:
-        op, operands, detail = nodes[node]
-        depth[node] = max(map(depth.__getitem__, operands), default=0) + (op == Op.LOOKUP)
-        register_of[node], count = (free.pop(), count) if free else (count, count + 1)
-        out, inputs = register_of[node], [register_of[each] for each in operands]
-        if op == Op.SLOT:
-            code += op, out, *layout.fields[detail]
-        elif op == Op.LOOKUP:
-            code += op, out, detail, depth[node], len(inputs) - 1, *inputs
+    assumed: dict[int, Results] = {}
+    depth: dict[Value, int] = {}  # the longest run of look-ups that leads to a value
+    count_at = 0  # where the latest run of arithmetic has its count, if nothing has followed it
+    for value in order:
+        form, operands, detail = instructions[value]
+        out, inputs = register_of[value], [register_of[each] for each in operands]
+        depth[value] = max(map(depth.__getitem__, operands), default=0) + (form.op == Op.LOOKUP)
+        if form.op == WORD:
+            code += WORD, out, detail
+            count_at = 0
+        elif form.op == Op.LOOKUP:
+            (low, high), may_fail = assumed[detail] = lowering.assumed[detail]
+            code += form.op, out, detail, depth[value], low, high, may_fail, len(inputs) - 1
+            code += inputs
+            count_at = 0
         else:
-            if not _ends_with_run(code, run_at):
-                run_at = len(code)
+            if not count_at:
                 code += ARITHMETIC, 0
-            details = layout.fields[detail] if op == PACK else (detail, 0, 0, 0)
-            code += op, out, *(*inputs, out, out, out)[:3], *details
-            code[run_at + 1] += 1
-        for operand in operands:
+                count_at = len(code) - 1
+            code += (_NUMBERS[form], out, *inputs, detail, detail, detail)[:SIZE]
+            code[count_at] += 1
+    head = [2 + len(outputs) + len(code), len(outputs), *map(register_of.get, outputs)]
+    return Routine(
+        np.array(head + code, np.int64), max(register_of.values(), default=0) + 1, assumed
+    )
+
+
+def _in_runs(lowering: Lowering, order: list[Value]) -> list[Value]:
+    """Instructions of one form are brought together, since the processor guesses that the next is
+    like the last. Each joins the first of the latest runs that comes after its operands."""
+    runs: list[list[Value]] = []
+    run_of: dict[Value, int] = {}
+    runs_by_form: dict[Form, list[int]] = defaultdict(list)
+    for value in order:
+        form, operands, _ = lowering.instructions[value]
+        earliest, own = (
+            max([len(runs) - OPEN_RUNS, *map(run_of.__getitem__, operands)]),
+            runs_by_form[form],
+        )
+        if not own or own[-1] < earliest:
+            own.append(len(runs))
+            runs.append([])
+        run = run_of[value] = own[bisect_left(own, earliest)]
+        runs[run].append(value)
+    return [value for run in runs for value in run]
+
+
+def _registers(lowering: Lowering, order: list[Value], outputs: list[Value]) -> dict[Value, int]:
+    """A register is used again once its value has been read for the last time."""
+    instructions, register_of = lowering.instructions, {}
+    uses = Counter(outputs)  # which are never used up
+    uses.update(operand for value in order for operand in instructions[value].operands)
+    free: dict[str, list[int]] = {"s": [], "l": []}
+    counts = {"s": 0, "l": 0}
+    for value in order:
+        (_, sizes), operands, _ = instructions[value]
+        if not free[sizes[0]]:
+            free[sizes[0]].append(counts[sizes[0]])
+            counts[sizes[0]] += 1
+        register_of[value] = free[sizes[0]].pop()
+        for operand, size in zip(operands, sizes[1:]):
             uses[operand] -= 1
             if not uses[operand]:
-                free.append(register_of[operand])
-    head = [2 + len(outputs) + len(code), len(outputs), *map(register_of.get, outputs)]
-    return Routine(np.array(head + code, np.int64), count)
-
-
-def _ends_with_run(code: Sequence[int], at: int) -> bool:
-    """Whether a run of arithmetic begins here, and nothing follows it."""
-    return bool(code) and code[at] == ARITHMETIC and len(code) == at + 2 + SIZE * code[at + 1]
-
-
-class _Nodes(dict[Node, Expression]):
-    """A program's nodes, and some more with negative numbers."""
-
-    def __init__(self, program: Program) -> None:
-        self._own = program.nodes
-
-    def __missing__(self, node: Node) -> Expression:
-        return self._own[node]
-
-
-class _Packing:
-    """Makes the further nodes that pack the keys of exits. Exits share the work on equal slots."""
-
-    def __init__(self, program: Program, layout: Layout) -> None:
-        self._program, self._layout = program, layout
-        self.nodes = _Nodes(program)
-        self._known: dict[Expression, Node] = {}
-
-    def key_of(self, exit: Exit) -> list[Node]:
-        fixed, varying = [0] * self._layout.length, []
-        for number, (slot, field) in enumerate(zip(exit.slots, self._layout.fields)):
-            value = self._program.constant(slot)
-            if value is not None and (value - field.low) >> field.bits == 0:
-                fixed[field.word] |= (value - field.low) << field.shift
-            else:
-                varying.append((slot, number, field.word))
-        words = [self._node(Expression(Op.CONSTANT, (), each)) for each in fixed]
-        for slot, number, word in sorted(varying):  # early nodes are the most often shared
-            words[word] = self._node(Expression(PACK, (words[word], slot), number))  # type: ignore[arg-type]
-        return words
-
-    def _node(self, expression: Expression) -> Node:
-        node = self._known.setdefault(expression, -1 - len(self._known))
-        self.nodes[node] = expression
-        return node
+                free[size].append(register_of[operand])
+    return register_of

@@ -8,6 +8,8 @@ import numpy as np
 from markovgames.arrays import Indices
 
 WORD_BITS = 63  # the sign of a word is left to mark a state that does not fit
+# A field gets spare bits only up to the next of these, as small numbers are faster to work with.
+_WIDTHS = (12, 15, WORD_BITS)
 
 
 class Field(NamedTuple):
@@ -77,8 +79,11 @@ def _fields(ranges: Sequence[tuple[int, int]], first_word: int, total: int) -> l
     fields = []
     for word, members in enumerate(words, first_word):
         widths, shift = [bits for _, bits in members], 0
-        while sum(widths) < total:
-            widths[widths.index(min(widths))] += 1
+        most = [
+            next(each for each in _WIDTHS if bits < each or each == WORD_BITS) for bits in widths
+        ]
+        while sum(widths) < total and (growing := [k for k, n in enumerate(widths) if n < most[k]]):
+            widths[min(growing, key=widths.__getitem__)] += 1
         for (low, bits), width in zip(members, widths):
             room = (2**width - 2**bits) // 2  # on each side, if it can be negative
             fields.append(Field(low - room if low < 0 else low, width, word, shift))

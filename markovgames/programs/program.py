@@ -8,7 +8,7 @@ it. States whose steps are too unlike to share nodes have different *blocks*.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from markovgames.programs.operations import Op, float_of
 from markovgames.programs.slots import Schema
@@ -134,13 +134,19 @@ class Program:
         return f"<Program: {len(self.nodes):,} nodes, {len(self.blocks):,} blocks>"
 
 
-def needed_for(nodes: Sequence[Expression], wanted: Iterable[Node]) -> list[Node]:
+class _HasOperands(Protocol):
+    @property
+    def operands(self) -> tuple[Node, ...]: ...
+
+
+def needed_for(nodes: Sequence[_HasOperands], wanted: Iterable[Node]) -> list[Node]:
     """The wanted nodes and all that they are computed from, in an order to compute them."""
-    ordered: dict[Node, None] = {}
+    ordered, seen = [], set()
     waiting = list(wanted)[::-1]
     while waiting:
-        if missing := [each for each in nodes[waiting[-1]].operands if each not in ordered]:
-            waiting += reversed(missing)
-        else:
-            ordered[waiting.pop()] = None
-    return list(ordered)
+        if (node := waiting.pop()) < 0:  # its operands are done
+            ordered.append(~node)
+        elif node not in seen:
+            seen.add(node)
+            waiting += ~node, *nodes[node].operands[::-1]
+    return ordered

@@ -64,7 +64,7 @@ def form_of(value: Any) -> Hashable:
     if isinstance(value, Number | np.bool_):
         return int
     kind: type = type(value)
-    return kind if has_parts(kind) else object
+    return kind if value is None or has_parts(kind) else object
 
 
 def schema_for(examples: Sequence[Any], objects: Objects, is_part: bool = False) -> Schema:

@@ -74,7 +74,7 @@ class TracedExplorer:
     def _remove_obstacle(self, found: Search, why: int) -> None:
         tracer = self._tracer
         if why == search.WAITS:
-            tracer.work += WORK_PER_STOP + WORK_PER_ENTRY * tracer.graph.tables.fill()
+            tracer.work += WORK_PER_STOP + WORK_PER_ENTRY * found.fill_tables()
         elif why == search.NEEDS_BLOCK:
             stuck = found.stuck(why)
             self._times_stuck[stuck[0], len(found.program.blocks), found.program.route] += 1
@@ -87,7 +87,7 @@ class TracedExplorer:
             found.widen(self._next_slots(found, found.stuck(why)))
         elif why == search.FULL:
             states = found.room_wanted()
-            self._memory.check(coming=(states - found.found) * 8 * (found.layout.length + 2))
+            self._memory.check(coming=states * 8 * (found.layout.length + 2))
             found.make_room(states)
         else:
             raise Untraceable("a whole number needs over 62 bits, or over 53 as a float")

@@ -6,12 +6,16 @@ key's hash in the others, so that few wrong keys are ever fetched.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from markovgames.arrays import Indices
 from markovgames.arrays.kernels import helper
-from markovgames.programs.machine import LANES, Machine, vectors
+from markovgames.programs.instructions import LANES
+from markovgames.programs.machine import Machine, vectors
 from markovgames.programs.tables import mixed
 
 NOT_REACHED, NEW, MISFIT = -1, -2, -3  # in place of the number of a next state
+AHEAD = 12  # keys, between asking for some memory and reading it
 
 
 class Index(NamedTuple):
@@ -21,76 +25,87 @@ class Index(NamedTuple):
     is_direct: bool  # whether keys are so short that each has a bucket of its own
 
 
-@helper
-def find(index: Index, key: Indices, number: int) -> int:
-    """The number of the state with this key. If there is none, the key gets this `number`,
-    unless that is NEW."""
-    keys, buckets, words, is_direct = index
-    if is_direct:
-        if not buckets[key[0]] and number != NEW:
-            buckets[key[0]] = number + 1
-        return buckets[key[0]] - 1 if buckets[key[0]] else NEW
-    hashed, mask = 0, len(buckets) - 1
-    for word in range(words):
-        hashed = mixed(hashed, key[word])
-    bucket, tag = hashed & mask, hashed >> 32 & 0xFFFFFFFF & ~mask
-    while buckets[bucket]:
-        known, same = (buckets[bucket] & mask) - 1, buckets[bucket] & ~mask == tag
-        for word in range(words * same):
-            same &= keys[known, word] == key[word]
-        if same:
-            return known
-        bucket = bucket + 1 & mask
-    if number != NEW:
-        buckets[bucket] = tag | number + 1
-    return number
+class Exits(NamedTuple):
+    """Room for the exits that the states of one tile reach."""
+
+    places: Indices  # each one's number in the block times 64, plus its lane
+    keys: Indices
+    numbers: Indices  # of the next states
+
+    @classmethod
+    def with_room(cls, exits: int, length: int) -> "Exits":
+        places, numbers = np.empty((2, exits * LANES + 1), np.int64)
+        return cls(places, np.empty((exits * LANES, length), np.int64), numbers)
 
 
 @helper
-def prefetch_bucket(index: Index, key: Indices) -> None:
-    """For a key that will soon be entered. It helps only if that has one word."""
-    bucket = key[0] if index.is_direct else mixed(0, key[0])
-    vectors.prefetch(index.buckets, bucket & len(index.buckets) - 1)
-
-
-@helper
-def find_exits(
-    index: Index, machine: Machine, outputs: Indices, lanes: int, found: Indices
-) -> None:
-    """For each exit and lane, the number of the next state. `outputs` has the exits' registers.
-
-    Most of them miss the processor's cache twice, for the bucket and for the key. So each of the
-    first two loops asks for one of those for all, and the waits overlap.
-    """
-    keys, buckets, words, is_direct = index
-    registers, pending = machine.registers, machine.spare
-    length, mask, count = keys.shape[1], len(buckets) - 1, 0
-    for exit in range(len(found)):
-        at = exit * (1 + length)
-        if is_direct:
-            for lane in range(lanes):
-                key, is_reached = registers[outputs[at + 1], lane], registers[outputs[at], lane]
-                number = buckets[max(key, 0) * is_reached] - 1
-                number = MISFIT if key < 0 else NEW if number < 0 else number
-                found[exit, lane] = number if is_reached else NOT_REACHED
-            continue
+def gather_exits(machine: Machine, outputs: Indices, lanes: int, exits: Exits) -> int:
+    """Note the places and keys of the exits with these output registers. Returns how many."""
+    places, keys, _ = exits
+    count, length = np.uint64(0), keys.shape[1]
+    for exit in range(len(outputs) // (1 + length)):
+        first, reached = count, machine.shorts[outputs[exit * (1 + length)]]
         for lane in range(lanes):
-            found[exit, lane], pending[count] = NOT_REACHED, exit * LANES + lane
-            count += registers[outputs[at], lane]
-        if count < len(pending) // 2 - LANES and exit < len(found) - 1:
-            continue
-        for k in range(count):
-            at, lane, hashed = (pending[k] >> 6) * (1 + length) + 1, pending[k] & 63, 0
-            for word in range(words):
-                hashed = mixed(hashed, registers[outputs[at + word], lane])
-            pending[count + k] = hashed
+            places[count] = exit * LANES + lane
+            count += np.uint64(reached[lane])
+        for word in range(length):
+            words = machine.longs[outputs[exit * (1 + length) + 1 + word]]
+            for k in range(first, count):
+                keys[k, word] = words[places[k] & LANES - 1]
+    return np.int64(count)
+
+
+@helper
+def find_all(index: Index, keys: Indices, numbers: Indices, next_number: int) -> int:
+    """Fill in the number of the state with each key, or NEW. Unless `next_number` is NEW too, the
+    new keys are entered from that number on. Returns the next number after them.
+
+    Most keys miss the processor's cache twice, for the bucket and for the key in it. So one key's
+    bucket is asked for while an earlier one's key is, and a still earlier one is looked up.
+    """
+    known, buckets, words, is_direct = index
+    count, mask, length = len(numbers), len(buckets) - 1, known.shape[1]
+    for first in range(count + 2 * AHEAD):
+        second, k = first - AHEAD, first - 2 * AHEAD
+        if first < count:
+            hashed = keys[first, 0] if is_direct else 0
+            for word in range(0 if is_direct else words):
+                hashed = mixed(hashed, keys[first, word])
+            numbers[first] = hashed
             vectors.prefetch(buckets, hashed & mask)
-        for k in range(count):
-            vectors.prefetch(keys, ((buckets[pending[count + k] & mask] & mask) - 1) * length)
-        for k in range(count):
-            at, lane, signs = (pending[k] >> 6) * (1 + length) + 1, pending[k] & 63, 0
+        if 0 <= second < count and not is_direct:
+            numbers[second] = _probed(buckets, numbers[second])
+            vectors.prefetch(known, ((buckets[numbers[second] & mask] & mask) - 1) * length)
+        if k < 0:
+            continue
+        hashed = numbers[k]
+        held = buckets[hashed & mask] & mask
+        while held and not is_direct:
+            same = buckets[hashed & mask] & ~mask == _tag(hashed, mask)
+            for word in range(words * same):
+                same &= known[held - 1, word] == keys[k, word]
+            if same:
+                break
+            hashed = hashed & ~mask | hashed + 1 & mask
+            held = buckets[hashed & mask] & mask
+        if not held and next_number != NEW:
             for word in range(length):
-                machine.key[word] = registers[outputs[at + word], lane]
-                signs |= machine.key[word]
-            found[pending[k] >> 6, lane] = MISFIT if signs < 0 else find(index, machine.key, NEW)
-        count = 0
+                known[next_number, word] = keys[k, word]
+            held = next_number = next_number + 1
+            buckets[hashed & mask] = _tag(hashed, mask) | held
+        numbers[k] = held - 1 if held else NEW
+    return next_number
+
+
+@helper
+def _tag(hashed: int, mask: int) -> int:
+    return hashed >> 32 & 0xFFFFFFFF & ~mask
+
+
+@helper
+def _probed(buckets: Indices, hashed: int) -> int:
+    """The hash, with its low bits moved on to the first bucket that is empty or has its tag."""
+    mask = len(buckets) - 1
+    while buckets[hashed & mask] and buckets[hashed & mask] & ~mask != _tag(hashed, mask):
+        hashed = hashed & ~mask | hashed + 1 & mask
+    return hashed

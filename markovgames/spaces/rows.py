@@ -15,7 +15,7 @@ import numpy as np
 
 from markovgames.arrays import Indices, Mask, Reals
 from markovgames.arrays.kernels import Kernel, helper
-from markovgames.programs.machine import LANES
+from markovgames.programs.instructions import LANES
 from markovgames.programs.operations import Op
 from markovgames.programs.program import Amount, Block, Edge, Node
 from markovgames.programs.tables import PENDING, Memory, Table, look_up

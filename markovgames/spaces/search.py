@@ -12,31 +12,25 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, threads
 from markovgames.arrays.kernels import Kernel, helper
-from markovgames.programs.code import Routine, assemble
+from markovgames.programs.code import Assembler, Routine
+from markovgames.programs.instructions import LANES
 from markovgames.programs.keys import WORD_BITS, Layout
-from markovgames.programs.machine import LANES, NEVER, Machine, run
+from markovgames.programs.machine import NEVER, Machine, run
 from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
-from markovgames.spaces.index import (
-    MISFIT,
-    NEW,
-    NOT_REACHED,
-    Index,
-    find,
-    find_exits,
-    prefetch_bucket,
-)
+from markovgames.spaces.index import MISFIT, NEW, Exits, Index, find_all, gather_exits
 
 LARGEST_WAVE, MOST_EXITS = 8192, 2**21  # the states of a wave, and all their exits
 DIRECT_BITS, DIRECT_SLOTS, DIRECT_NODES = 24, 4, 5000  # the most, for keys that need no hashing
-AHEAD = 16  # keys, whose buckets are fetched before they are needed
+MOST_LOAD = 0.75  # of the index
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
 # Why a state of a wave is not listed yet, in place of its count of new keys. MISFIT is one too.
 WAITS, NEEDS_BLOCK = -1, -2
 FULL, TOO_LARGE = -4, -5  # the kernel's other reasons to return
 # How many states have been listed, numbered and put in the index, and how many exits they reach.
 DONE, FOUND, INDEXED, EXITS = range(4)
-BEGIN, END, USED, REACHED = range(4)  # a wave's states, the keys that it has set aside, its exits
+# A wave's states, how many keys it has set aside (-1 until all are), and the exits that it reaches.
+BEGIN, END, USED, REACHED = range(4)
 
 
 class _Code(NamedTuple):
@@ -50,12 +44,12 @@ class _Code(NamedTuple):
 class _Wave(NamedTuple):
     machine: Machine
     extent: Indices
-    counts: Indices  # by state: how many of its exits have keys that are new
-    firsts: Indices  # by state: where those are in `fresh`
-    fresh: Indices
+    counts: Indices  # by state: how many of its exits have keys that may be new
+    fresh: Indices  # those keys, with equal room for each state until all are there
+    numbers: Indices  # for each of those
     links: Indices  # by state: the next one of the same block, or -1
     heads: Indices  # by routine: the first such state
-    found: Indices  # by exit and lane
+    exits: Exits
 
 
 class Search:
@@ -71,10 +65,10 @@ class Search:
         self.index = Index(self.layout.pack(starts), np.zeros(0, np.uint32), 0, False)
         self.routines = np.zeros(starts.shape[1], np.uint16)
         self._counts = np.array([0, starts.shape[1], 0, 0])
-        self._assembled: list[Routine] = []
+        self._assembler = Assembler(self.layout)
+        self._assembled: dict[int, Routine] = {}  # by block
         self._waves: list[_Wave] = []
-        self._is_smooth = False  # whether the latest waves needed nothing from Python
-        self.make_room(LARGEST_WAVE, is_new=True)
+        self.make_room(self.found + LARGEST_WAVE)
         self.use(program)
 
     @property
@@ -87,10 +81,11 @@ class Search:
 
     def use(self, program: Program) -> None:
         """Go on with a program that has all the blocks of the last one, and more."""
-        self.program, layout = program, self.layout
-        for block in program.blocks[len(self._assembled) :]:
-            self._assembled.append(assemble(program, layout, [block.failed], block.exits))
-        routines = [assemble(program, layout, [program.route]), *self._assembled]
+        self.program, assemble = program, self._assembler.routine
+        for number, block in enumerate(program.blocks):
+            if number not in self._assembled or self._assembled[number].is_stale(program.tables):
+                self._assembled[number] = assemble(program, [block.failed], block.exits)
+        routines = [assemble(program, [program.route], ()), *self._assembled.values()]
         starts = np.cumsum([0, *(len(each.code) for each in routines)])
         code = np.concatenate([each.code for each in routines])
         self._code = _Code(code, starts, np.array(program.routes, np.int64) + 1)
@@ -99,31 +94,40 @@ class Search:
         self._size = min(LARGEST_WAVE, max(LANES, MOST_EXITS // exits))
         self._waves = [self._new_wave(registers, exits) for _ in range(2)]
 
+    def fill_tables(self) -> int:
+        """Work out the entries that the search waits for. Returns how many there were."""
+        tables = self.program.tables
+        before, count = tables.surprises, tables.fill()
+        if tables.surprises > before:
+            self.use(self.program)
+        return count
+
     def _new_wave(self, registers: int, exits: int) -> _Wave:
-        counts, firsts, links = np.empty((3, self._size), np.int64)
-        fresh = np.empty((self._size * exits, self.layout.length), np.int64)
-        heads, found = np.full(len(self._code.starts), -1), np.empty((exits, LANES), np.int32)
-        machine = Machine.with_registers(registers)
-        return _Wave(machine, np.zeros(4, np.int64), counts, firsts, fresh, links, heads, found)
+        counts, links = np.empty((2, self._size), np.int64)
+        return _Wave(
+            machine=Machine.with_registers(registers),
+            extent=np.zeros(4, np.int64),
+            counts=counts,
+            fresh=np.empty((self._size * exits, self.layout.length), np.int64),
+            numbers=np.empty(self._size * exits, np.int64),
+            links=links,
+            heads=np.full(len(self._code.starts), -1),
+            exits=Exits.with_room(exits, self.layout.length),
+        )
 
     def advance(self) -> int:
         """List more states. Returns 0, or the reason why it cannot go on."""
-        first, second = self._waves
-        if first.extent[BEGIN] == first.extent[END]:
+        if not _is_begun(self._waves[0]):
             self._waves.reverse()
-            first, second = second, first
-        is_idle = first.extent[BEGIN] == first.extent[END]
-        if is_idle and self._is_smooth and self.found - self.done >= 2 * self._size:
-            for wave, begin in ((first, self.done), (second, self.done + self._size)):
-                wave.extent[:], wave.counts[:] = (begin, begin + self._size, 0, 0), WAITS
-            threads.in_parallel(lambda wave: self._call(wave, False, 0), self._waves)
-        is_last = second.extent[BEGIN] == second.extent[END]
-        is_narrow = self.found - self.done < 2 * self._size
-        why = self._call(
-            first, True, (WORK_A_CALL if is_narrow else 1) if is_last and is_idle else 0
-        )
-        self._is_smooth = why in (0, FULL) and (self._is_smooth or is_idle)
-        return why
+        first, second = self._waves
+        if _is_begun(first):
+            return self._call(first, True, 0)
+        if self.found - self.done < 2 * self._size or self._counts[INDEXED] < self.found:
+            return self._call(first, True, WORK_A_CALL)
+        for wave, begin in ((first, self.done), (second, self.done + self._size)):
+            wave.extent[:], wave.counts[:] = (begin, begin + self._size, -1, 0), WAITS
+        threads.in_parallel(lambda wave: self._call(wave, False, 0), self._waves)
+        return self._call(first, True, 0)
 
     def _call(self, wave: _Wave, may_write: bool, work: int) -> int:
         arguments = self.index, self.routines, self._counts, self._code, self.program.tables.memory
@@ -150,23 +154,24 @@ class Search:
 
     def room_wanted(self) -> int:
         """The number of states for which `make_room` is to be called, once the search is FULL."""
-        return (self.found + int(self._waves[0].extent[USED])) * 5 // 4
+        return self.found + int(self._waves[0].extent[USED])
 
-    def make_room(self, states: int, is_new: bool = False) -> None:
-        """For so many states. If the layout `is_new`, the index is made again in any case."""
-        keys, buckets, is_direct = (
-            self.index.keys,
-            self.index.buckets,
-            self.layout.bits <= DIRECT_BITS,
+    def make_room(self, states: int) -> None:
+        """For at least so many states. Memory is taken only as it is written to."""
+        old, is_direct = self.index, self.layout.bits <= DIRECT_BITS
+        size = 1 << (int(states / MOST_LOAD) * (4 if states < 2**21 else 1)).bit_length()
+        # New arrays, unlike resized ones, get the large pages that make scattered reads fast.
+        keys = np.empty((int(size * MOST_LOAD), self.layout.length), np.int64)
+        routines = np.zeros(len(keys), np.uint16)
+        keys[: self.found], routines[: self.found] = (
+            old.keys[: self.found],
+            self.routines[: self.found],
         )
-        states = max(states, len(keys))
-        keys.resize((states, keys.shape[1]), refcheck=False)
-        self.routines.resize(states, refcheck=False)
-        if is_new or (not is_direct and 8 * states > 7 * len(buckets)):
-            size = 8 * states // 7 * (4 if states < 2**21 else 1)  # a small one grows faster
-            buckets = np.zeros(1 << (DIRECT_BITS if is_direct else size.bit_length()), np.uint32)
+        buckets = old.buckets
+        if not (is_direct and len(buckets)):
+            buckets = np.zeros(1 << DIRECT_BITS if is_direct else size, np.uint32)
             self._counts[INDEXED] = 0
-        self.index = Index(keys, buckets, self.layout.words, is_direct)
+        self.index, self.routines = Index(keys, buckets, self.layout.words, is_direct), routines
 
     def _layout_for(self, lows: Indices, highs: Indices) -> Layout:
         """Short keys are outgrown more often, which is cheap only for a small program."""
@@ -183,12 +188,17 @@ class Search:
         for columns in map(self.layout.unpack, parts):
             lows, highs = np.minimum(lows, columns.min(1)), np.maximum(highs, columns.max(1))
         old, self.layout = self.layout, self._layout_for(lows, highs)
-        keys, begin = np.zeros((len(self.index.keys), self.layout.length), np.int64), 0
+        keys, begin = np.empty((self.found, self.layout.length), np.int64), 0
         for part in parts:
             keys[begin : (begin := begin + len(part))] = self.layout.pack(old.unpack(part))
-        self.index, self._assembled = self.index._replace(keys=keys), []
-        self.make_room(len(keys), is_new=True)
+        self.index = self.index._replace(keys=keys, buckets=np.zeros(0, np.uint32))
+        self._assembler, self._assembled = Assembler(self.layout), {}
+        self.make_room(self.found + LARGEST_WAVE)
         self.use(self.program)
+
+
+def _is_begun(wave: _Wave) -> bool:
+    return bool(wave.extent[BEGIN] < wave.extent[END])
 
 
 def can_search() -> bool:
@@ -210,46 +220,55 @@ def _search(
     """Finish the wave in hand, and then take further ones for about this much work. Unless it
     `may_write`, it only lists the wave, and several threads can do so."""
     extent = wave.extent
-    while counts[INDEXED] < counts[FOUND]:
-        prefetch_bucket(index, index.keys[min(counts[INDEXED] + AHEAD, counts[FOUND] - 1)])
-        find(index, index.keys[counts[INDEXED]], counts[INDEXED])
-        counts[INDEXED] += 1
-    while extent[BEGIN] < extent[END] or (work > 0 and counts[DONE] < counts[FOUND]):
-        if extent[BEGIN] == extent[END]:
-            extent[BEGIN], extent[USED], extent[REACHED] = counts[DONE], 0, 0
-            extent[END] = min(counts[FOUND], counts[DONE] + len(wave.counts))
-            wave.counts[: extent[END] - extent[BEGIN]] = WAITS
-        size, why = extent[END] - extent[BEGIN], 0
-        for _ in range(2):  # the first pass finds the states' blocks, and the second runs them
-            if not _list_wave(index, routines, code, memory, wave, may_write):
-                return TOO_LARGE
-        for state in range(size):
-            if wave.counts[state] < 0 and why != WAITS:
-                why = wave.counts[state]
-        if why or not may_write:
-            return why
-        if counts[FOUND] + extent[USED] > len(index.keys):
-            return FULL
-        _number_new_keys(index, counts, wave)
-        counts[DONE] = extent[BEGIN] = extent[END]
-        counts[EXITS] += extent[REACHED]
-        work -= (size + 8) * (len(wave.found) + 8)
+    while True:
+        if counts[INDEXED] < counts[FOUND]:
+            keys = index.keys[counts[INDEXED] : counts[FOUND]][: len(wave.numbers)]
+        else:
+            if extent[BEGIN] == extent[END]:
+                if work <= 0 or counts[DONE] == counts[FOUND]:
+                    return 0
+                extent[BEGIN], extent[USED], extent[REACHED] = counts[DONE], -1, 0
+                extent[END] = min(counts[FOUND], counts[DONE] + len(wave.counts))
+                wave.counts[: extent[END] - extent[BEGIN]] = WAITS
+            why = _finish_wave(index, routines, code, memory, wave, may_write)
+            if why or not may_write:
+                return why
+            if counts[FOUND] + extent[USED] > len(index.keys):
+                return FULL
+            keys = wave.fresh[: extent[USED]]
+            work -= extent[REACHED] + 8 * (extent[END] - extent[BEGIN]) + 256
+            counts[DONE] = extent[BEGIN] = extent[END]
+            counts[EXITS] += extent[REACHED]
+        counts[INDEXED] = find_all(index, keys, wave.numbers[: len(keys)], counts[INDEXED])
+        counts[FOUND] = max(counts[FOUND], counts[INDEXED])
         if counts[FOUND] - counts[DONE] >= 2 * len(wave.counts):
-            break
-    return 0
+            work = 0  # there is enough for two threads
 
 
 @helper
-def _number_new_keys(index: Index, counts: Indices, wave: _Wave) -> None:
-    found = counts[FOUND]
-    for state in range(wave.extent[END] - wave.extent[BEGIN]):
-        for at in range(wave.firsts[state], wave.firsts[state] + wave.counts[state]):
-            prefetch_bucket(index, wave.fresh[min(at + AHEAD, len(wave.fresh) - 1)])
-            if find(index, wave.fresh[at], found) == found:
-                for word in range(index.keys.shape[1]):
-                    index.keys[found, word] = wave.fresh[at, word]
-                found += 1
-    counts[FOUND] = counts[INDEXED] = found
+def _finish_wave(
+    index: Index, routines: Indices, code: _Code, memory: Memory, wave: _Wave, may_write: bool
+) -> int:
+    """List what remains of a wave, and put its keys in order. Returns 0, or why it cannot."""
+    if wave.extent[USED] >= 0:
+        return 0
+    for _ in range(2):  # the first pass finds the states' blocks, and the second runs them
+        if not _list_wave(index, routines, code, memory, wave, may_write):
+            return TOO_LARGE
+    size, why, used = wave.extent[END] - wave.extent[BEGIN], 0, 0
+    for state in range(size):
+        if wave.counts[state] < 0 and why != WAITS:
+            why = wave.counts[state]
+    if why:
+        return why
+    room, length = len(wave.fresh) // len(wave.counts), wave.fresh.shape[1]
+    for state in range(size):
+        own, packed = wave.fresh[state * room :], wave.fresh[used:]
+        for k in range(wave.counts[state] * length):
+            packed.flat[k] = own.flat[k]
+        used += wave.counts[state]
+    wave.extent[USED] = used
+    return 0
 
 
 @helper
@@ -274,9 +293,9 @@ def _list_wave(
             if not run(machine, own, index.keys, lanes, memory, may_write):
                 return False
             if routine:
-                _set_aside_new_keys(index, routines, own, wave, lanes)
+                _set_aside_keys(index, routines, own, wave, lanes, may_write)
             else:
-                _note_routes(routines, code.routes, machine.registers[own[2]], wave, lanes)
+                _note_routes(routines, code.routes, machine.longs[own[2]], wave, lanes)
     return True
 
 
@@ -293,27 +312,29 @@ def _note_routes(
 
 
 @helper
-def _set_aside_new_keys(
-    index: Index, routines: Indices, own: Indices, wave: _Wave, lanes: int
+def _set_aside_keys(
+    index: Index, routines: Indices, own: Indices, wave: _Wave, lanes: int, keeps_all: bool
 ) -> None:
-    machine, stride = wave.machine, 1 + index.keys.shape[1]
-    exits, used = (own[1] - 1) // stride, wave.extent[USED]
-    find_exits(index, machine, own[3:], lanes, wave.found[:exits])
+    """Numbering is for one thread only. If there are two, they leave it just the keys that the
+    index lacks."""
+    machine, begin, (places, keys, numbers) = wave.machine, wave.extent[BEGIN], wave.exits
     for lane in range(lanes):
-        state, first, why, reached = machine.states[lane] - wave.extent[BEGIN], used, 0, 0
-        for exit in range(exits):
-            reached += wave.found[exit, lane] != NOT_REACHED
-            if wave.found[exit, lane] == NEW:
-                for word in range(stride - 1):
-                    wave.fresh[used, word] = machine.registers[own[4 + exit * stride + word], lane]
-                used += 1
-            elif wave.found[exit, lane] == MISFIT:
-                why = MISFIT
-        if machine.stalled[lane] != NEVER:
-            why = WAITS
-        elif machine.registers[own[2], lane]:
+        why = 0 if machine.stalled[lane] == NEVER else WAITS
+        if machine.longs[own[2], lane] and not why:
             why, routines[machine.states[lane]] = NEEDS_BLOCK, 0
-        wave.firsts[state], wave.counts[state] = first, why or used - first
-        used = first if why else used
-        wave.extent[REACHED] += 0 if why else reached
-    wave.extent[USED] = used
+        wave.counts[machine.states[lane] - begin] = why
+    count = gather_exits(machine, own[3 : 2 + own[1]], lanes, wave.exits)
+    if not keeps_all:
+        find_all(index, keys, numbers[:count], NEW)
+    room, reached = len(wave.fresh) // len(wave.counts), 0
+    for k in range(count):
+        state = np.uint64(machine.states[places[k] & LANES - 1] - begin)
+        kept = wave.counts[state]
+        if kept >= 0:
+            signs, at = 0, np.uint64(np.int64(state) * room + kept)
+            for word in range(keys.shape[1]):
+                wave.fresh[at, word] = keys[k, word]
+                signs |= keys[k, word]
+            wave.counts[state] = MISFIT if signs < 0 else kept + (keeps_all | (numbers[k] == NEW))
+            reached += 1
+    wave.extent[REACHED] += reached

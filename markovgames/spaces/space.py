@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovgames.arrays import Indices
+from markovgames.arrays import Indices, Mask
 from markovgames.arrays.kernels import Kernel
-from markovgames.programs.code import assemble
+from markovgames.programs.code import Assembler, Routine
+from markovgames.programs.instructions import LANES
 from markovgames.programs.keys import Layout
-from markovgames.programs.machine import LANES, NEVER, Machine, run
+from markovgames.programs.machine import NEVER, Machine, run
 from markovgames.programs.program import Node, Program
 from markovgames.programs.tables import Memory
 from markovgames.spaces.exploration import Exploration
-from markovgames.spaces.index import Index, find_exits
+from markovgames.spaces.index import NEW, NOT_REACHED, Exits, Index, find_all, gather_exits
 from markovgames.spaces.packed import PackedStates
 
 BYTES_PER_UNSTORED_STATE = 40  # with its two bounds, once it is solved
@@ -40,6 +41,10 @@ class Space:
     def states(self) -> PackedStates:
         program = self.program
         return PackedStates(self.index.keys, self.layout, program.schema, program.tables.objects)
+
+    @cached_property
+    def assembler(self) -> Assembler:
+        return Assembler(self.layout)
 
     @property
     def nbytes(self) -> int:
@@ -76,42 +81,65 @@ class Listing(NamedTuple):
 BLOCK, USED_LANES, FIRST_VALUE, FIRST_SUCCESSOR = range(4)
 
 
+class _Code(NamedTuple):
+    code: Indices
+    starts: Indices  # by block
+    registers: int
+
+
 class Lister:
     """Lists some nodes of each of some blocks, and their exits. Threads may share one."""
 
     def __init__(self, space: Space, nodes: dict[int, Sequence[Node]]) -> None:
-        self._space, program = space, space.program
-        self._sizes = np.zeros((len(program.blocks), 3), np.int64)  # start, nodes and exits
-        code, start, self._registers = [], 0, 0
+        self._space, self._nodes, blocks = space, nodes, space.program.blocks
+        self._shapes = np.zeros((len(blocks), 2), np.int64)  # nodes and exits
         for block, wanted in nodes.items():
-            routine = assemble(program, space.layout, wanted, exits := program.blocks[block].exits)
-            self._sizes[block] = start, len(wanted), len(exits)
-            code.append(routine.code)
-            start, self._registers = (
-                start + len(routine.code),
-                max(self._registers, routine.registers),
-            )
-        self._code = np.concatenate(code)
+            self._shapes[block] = len(wanted), len(blocks[block].exits)
+        self._routines: dict[int, Routine] = {}
+        with space.program.tables.lock:
+            self._assemble()
+
+    def _assemble(self) -> None:
+        """Make the routines that are missing, or that a table's entries have outgrown."""
+        program, routines = self._space.program, self._routines
+        for block, wanted in self._nodes.items():
+            if block not in routines or routines[block].is_stale(program.tables):
+                exits = program.blocks[block].exits
+                routines[block] = self._space.assembler.routine(program, wanted, exits)
+        lengths, starts = (
+            [len(each.code) for each in routines.values()],
+            np.zeros_like(self._shapes[:, 0]),
+        )
+        starts[list(routines)] = np.cumsum(lengths) - lengths
+        code = np.concatenate([each.code for each in routines.values()])
+        self._code = _Code(code, starts, max(each.registers for each in routines.values()))
 
     def list(self, states: Indices, blocks: Indices, lanes: Indices) -> Listing:
         """For tiles, given by a row of states each, their blocks, and how many lanes they use."""
         rows = np.zeros((len(blocks) + 1, 2), np.int64)
-        np.cumsum(self._sizes[blocks, 1:], 0, out=rows[1:])
+        np.cumsum(self._shapes[blocks], 0, out=rows[1:])
         tiles = np.column_stack([blocks, lanes, rows[:-1]])
         values = np.empty((rows[-1, 0], LANES), np.int64)
-        listing = Listing(values, np.empty((rows[-1, 1], LANES), np.int32), tiles)
-        machine, tables = Machine.with_registers(self._registers), self._space.program.tables
-        fixed = self._space.index, self._code, self._sizes, machine, states, listing
-        waiting = np.ones(len(blocks), bool)
-        if _list(math.inf, *fixed, waiting, tables.memory, False):
+        listing = Listing(values, np.full((rows[-1, 1], LANES), NOT_REACHED, np.int32), tiles)
+        waiting, tables = np.ones(len(blocks), bool), self._space.program.tables
+        if self._list(states, listing, waiting, may_add=False):
             with tables.lock:
-                while _list(math.inf, *fixed, waiting, tables.memory, True):
+                self._assemble()
+                while self._list(states, listing, waiting, may_add=True):
                     tables.fill()
+                    self._assemble()
         return listing
+
+    def _list(self, states: Indices, listing: Listing, waiting: Mask, may_add: bool) -> bool:
+        space, code = self._space, self._code
+        machine = Machine.with_registers(code.registers)
+        room = machine, Exits.with_room(self._shapes[:, 1].max(), space.layout.length)
+        fixed = space.index, code, self._shapes, space.program.tables.memory
+        return _list(math.inf, *fixed, *room, states, listing, waiting, may_add)
 
     def shape_of(self, block: int) -> tuple[int, int]:
         """How many nodes and exits are listed for a block."""
-        nodes, exits = self._sizes[block, 1:].tolist()
+        nodes, exits = self._shapes[block].tolist()
         return nodes, exits
 
 
@@ -137,13 +165,14 @@ class Evaluator:
 @Kernel
 def _list(
     index: Index,
-    code: Indices,
-    sizes: Indices,
+    code: _Code,
+    shapes: Indices,
+    memory: Memory,
     machine: Machine,
+    exits: Exits,
     states: Indices,
     listing: Listing,
-    waiting: Indices,
-    memory: Memory,
+    waiting: Mask,
     may_add: bool,
 ) -> bool:
     """List the tiles that wait. Returns whether any still does, for an entry of a table."""
@@ -153,7 +182,7 @@ def _list(
             continue
         about = listing.tiles[tile]
         block, lanes = about[BLOCK], about[USED_LANES]
-        own, nodes, exits = code[sizes[block, 0] :], sizes[block, 1], sizes[block, 2]
+        own, nodes = code.code[code.starts[block] :], shapes[block, 0]
         for lane in range(lanes):
             machine.states[lane] = states[tile, lane]
         run(machine, own, index.keys, lanes, memory, may_add)
@@ -161,13 +190,15 @@ def _list(
         for lane in range(lanes):
             waiting[tile] |= machine.stalled[lane] != NEVER
         stalled |= waiting[tile]
+        if waiting[tile]:
+            continue
         for node in range(nodes):
-            row, register = (
-                listing.values[about[FIRST_VALUE] + node],
-                machine.registers[own[2 + node]],
-            )
+            row, register = listing.values[about[FIRST_VALUE] + node], machine.longs[own[2 + node]]
             for lane in range(lanes):
                 row[lane] = register[lane]
-        found = listing.successors[about[FIRST_SUCCESSOR] : about[FIRST_SUCCESSOR] + exits]
-        find_exits(index, machine, own[2 + nodes :], lanes, found)
+        count = gather_exits(machine, own[2 + nodes : 2 + own[1]], lanes, exits)
+        find_all(index, exits.keys, exits.numbers[:count], NEW)
+        successors = listing.successors[about[FIRST_SUCCESSOR] :]
+        for k in range(count):
+            successors.flat[np.uint64(exits.places[k])] = exits.numbers[k]
     return stalled

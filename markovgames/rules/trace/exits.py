@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import dataclass
 from functools import partial
+from types import NoneType
 
 from markovgames.programs.objects import Objects
 from markovgames.programs.operations import Op
@@ -25,7 +26,9 @@ def state_in(run: Paths, schema: Schema, first: int, width: int) -> Value:
     graph = run.graph
     slot = graph.node(Op.SLOT, detail=first)
     if isinstance(schema, Either):
-        return state_in(run, schema.options[run.pin(slot)], first + 1, width)
+        if schema.forms[tag := run.pin(slot)] is NoneType:
+            return None
+        return state_in(run, schema.options[tag], first + 1, width)
     if isinstance(schema, Leaf):
         if schema.kind is object:
             slot = graph.node(Op.XOR, slot, graph.node(Op.SLOT, detail=width + first))

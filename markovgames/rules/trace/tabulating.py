@@ -18,7 +18,7 @@ from typing import TypeVar
 from markovgames.programs.operations import LIMIT, Op, bits_of
 from markovgames.programs.program import FALSE, TRUE, Node
 from markovgames.programs.records import has_parts, parts_of
-from markovgames.programs.tables import FAILED, PENDING, Table
+from markovgames.programs.tables import FAILED, OBJECTS, PENDING, Results, Table
 from markovgames.rules.trace.effects import may_change
 from markovgames.rules.trace.graph import Graph, Tabulated
 from markovgames.rules.trace.merging import choose, options_of, settled
@@ -412,6 +412,8 @@ def _table_for(run: Paths, call: _Call, function: Tabulated, kind: type) -> int:
     if kind not in function.tables:
         any_int = call.is_quick and [leaf.kind for leaf in leaves] == [int]
         table = Table(call.template.text(), entry, len(leaves), run.site, any_int)
+        if kind not in (int, bool, float, frozenset):
+            table.results = Results(OBJECTS)
         function.tables[kind] = graph.tables.add(table)
     return function.tables[kind]
 

@@ -11,7 +11,7 @@ from markovgames.arrays import Indices
 from markovgames.programs.operations import Op
 from markovgames.programs.program import FALSE, TRUE, Block, Node, Program, needed_for
 from markovgames.programs.slots import Misfit, schema_for, split
-from markovgames.programs.tables import Table
+from markovgames.programs.tables import OBJECTS, Results, Table
 from markovgames.progress import Progress
 from markovgames.rules.game import Game, has_payoff
 from markovgames.rules.states import State
@@ -198,7 +198,9 @@ class Tracer:
             self.splits[parting.site] += 1
             return self._new_kind()
 
-        table = graph.tables.add(Table("kind of state {}", new_kind, 1, parting.site))
+        table = graph.tables.add(
+            Table("kind of state {}", new_kind, 1, parting.site, results=Results(OBJECTS))
+        )
         is_here = graph.equal(self._route, graph.constant(number))
         onward = graph.node(Op.LOOKUP, is_here, parting.node, detail=table)
         self._route = graph.select(is_here, onward, self._route)

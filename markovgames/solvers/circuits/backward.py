@@ -13,7 +13,7 @@ from markovgames import budget
 from markovgames.arrays import Indices, Mask, Reals, csr
 from markovgames.arrays.kernels import parts_of
 from markovgames.arrays.threads import in_parallel
-from markovgames.programs.machine import LANES
+from markovgames.programs.instructions import LANES
 from markovgames.progress import Progress
 from markovgames.solvers.circuits import anderson
 from markovgames.solvers.circuits.cycles import Batch

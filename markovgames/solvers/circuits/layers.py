@@ -16,7 +16,7 @@ from markovgames import budget
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.arrays.kernels import Kernel
 from markovgames.arrays.threads import in_parallel
-from markovgames.programs.machine import LANES
+from markovgames.programs.instructions import LANES
 from markovgames.progress import Progress
 from markovgames.solvers.circuits.tiles import Machine, Tiling, runs_of
 from markovgames.solvers.graph.structure import analyse

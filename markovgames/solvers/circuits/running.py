@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markovgames.arrays import Indices, Reals
 from markovgames.arrays.kernels import Kernel, helper
 from markovgames.numbers.floats import UNIT
-from markovgames.programs.machine import LANES
+from markovgames.programs.instructions import LANES
 from markovgames.solvers.circuits.gates import (
     ASSUME,
     BEST,

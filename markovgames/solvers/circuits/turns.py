@@ -10,7 +10,7 @@ from markovgames.arrays import Indices, Reals, csr
 from markovgames.arrays.kernels import Kernel, helper, parts_of
 from markovgames.arrays.threads import in_parallel
 from markovgames.numbers.floats import TINY
-from markovgames.programs.machine import LANES
+from markovgames.programs.instructions import LANES
 from markovgames.programs.program import FALSE, Amount, Edge, Node
 from markovgames.progress import Progress
 from markovgames.solvers.circuits.backward import Bounds
