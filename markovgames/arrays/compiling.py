@@ -15,6 +15,7 @@ from numba.core.compiler import Compiler
 from numba.core.cpu import CPUContext
 from numba.extending import register_jitable
 
+from markovgames.arrays.references import by_reference
 from markovgames.progress import interruptibly
 
 Helpers = set[Callable[..., object]]
@@ -24,8 +25,19 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "no
 
 
 class _HelperLibrary(JITCodeLibrary):
+    """A helper is only ever inlined. Numba would optimise it and make machine code of it at each
+    depth of calls, which is a third of all its work."""
+
     def _optimize_final_module(self) -> None:
-        """Left to the kernel. Numba would do it again at each depth, a fifth of all its work."""
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._shared_module = self._get_module_for_linking().clone()  # which callers link in
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
 
 
 class _HelperCompiler(Compiler):
@@ -38,21 +50,26 @@ _inline = functools.cache(
 )
 
 
+kernel: Callable[..., object]  # each copy of `_entry` has its own
+
+
+def _entry(arguments: tuple[object, ...]) -> object:
+    return kernel(*by_reference(arguments))  # noqa: F821
+
+
 class Build:
     """One kernel for one set of argument types."""
 
     def __init__(
         self, function: Callable[..., object], arguments: tuple[object, ...], helpers: Helpers
     ) -> None:
-        self._signature = tuple(map(numba.typeof, arguments))
-        self._helpers = helpers
+        self._signature = (numba.typeof(arguments),)
+        self._helpers = {function, *helpers}
         # Numba notices only changes to the kernel's own file, and processes that compile for
         # different types at once can mix up its index. A name of their own prevents both.
         sources = sorted(map(_source, _modules_used(function, helpers)))
         digest = hashlib.sha256(repr((sources, self._signature, _OPTIONS)).encode())
-        renamed = FunctionType(
-            function.__code__, function.__globals__, closure=function.__closure__
-        )
+        renamed = FunctionType(_entry.__code__, globals() | {"kernel": function})
         renamed.__qualname__ = self._name = f"{function.__name__}_{digest.hexdigest()[:16]}"
         self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(renamed)
         with contextlib.suppress(RuntimeError):  # there is nowhere to write

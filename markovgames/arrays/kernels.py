@@ -137,7 +137,7 @@ class Kernel:
             if types not in self._compiled and self._is_worth(WORTH_LOADING, work):
                 self._compile_if_it_pays(work, types, arguments)
             if types in self._compiled:
-                return self._compiled[types](*arguments)
+                return self._compiled[types](arguments)
             self.count(work)
         return self._function(*map(_plain, arguments))
 

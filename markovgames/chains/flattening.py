@@ -60,7 +60,6 @@ class _Gathered:
         self._arrays: dict[object, Array] = {}
         self._lengths: Counter[object] = Counter()  # how much of each is in use
         self._positions = self._edges = 0
-        self._used: list[set[int]] = [set() for _ in writer.exact_columns]
 
     def add(self, written: Written) -> None:
         targets = written.targets
@@ -73,7 +72,7 @@ class _Gathered:
         for column, objects in zip(self._writer.exact_columns, written.exact):
             parts["exact", column] = objects
         for column, floats in zip(self._writer.float_columns, written.floats):
-            parts["float", column] = floats
+            parts["float", column] = floats.view(np.float64)
         if self._writer.has_choices:
             parts |= {
                 "players": written.players,
@@ -84,8 +83,6 @@ class _Gathered:
             parts |= {"owners": written.owners, "places": written.places, "names": written.names}
         for name, part in parts.items():
             self._append(name, part, len(self._space) / (int(written.owners[-1]) + 1))
-        for used, marks in zip(self._used, written.used):
-            used.update(np.flatnonzero(marks).tolist())
 
     def _append(self, name: object, part: Array, growth: float) -> None:
         """An array is made as long as it promises to grow. What is not written takes no memory."""
@@ -148,7 +145,7 @@ class _Gathered:
             return Numbers(self._arrays.pop(("float", name)))
         exact, floats = self._arrays.pop(("exact", name)), self._arrays.pop(("float", name), None)
         objects = self._space.program.tables.objects.values
-        used = sorted(self._used[self._writer.exact_columns.index(name)] - {0})
+        used = sorted(self._writer.used[self._writer.exact_columns.index(name)] - {0})
         places = np.zeros(max(used, default=0) + 1, csr.INDEX)
         places[used] = np.arange(1, len(used) + 1)
         read = Numbers.read([0.0, *map(objects.__getitem__, used)], str).take(places).take(exact)

@@ -1,4 +1,4 @@
-"""The two things that kernels cannot say in Python: vector instructions, and prefetching.
+"""What kernels cannot say in Python: vector instructions, prefetching, and finding a bit.
 
 Numba would find most of these vector loops by itself, but takes seconds to compile them, and
 tests for overlapping arrays in each. So they are given to it in LLVM's own terms.
@@ -247,3 +247,13 @@ def prefetch(typing, array, position):  # type: ignore[no-untyped-def]
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return types.void(array, types.int64), write
+
+
+@intrinsic
+def lowest_bit(typing, number):  # type: ignore[no-untyped-def]
+    """The place of the lowest bit that is set."""
+
+    def write(context, builder, signature, arguments):  # type: ignore[no-untyped-def]
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), write

@@ -11,7 +11,7 @@ import numpy as np
 from markovgames.arrays import Indices
 from markovgames.arrays.kernels import helper
 from markovgames.programs.instructions import LANES
-from markovgames.programs.machine import Machine, vectors
+from markovgames.programs.machine import NEVER, Machine, vectors
 from markovgames.programs.tables import mixed
 
 NOT_REACHED, NEW, MISFIT = -1, -2, -3  # in place of the number of a next state
@@ -26,33 +26,46 @@ class Index(NamedTuple):
 
 
 class Exits(NamedTuple):
-    """Room for the exits that the states of one tile reach."""
+    """Room to sort out the exits that the states of one tile reach."""
 
-    places: Indices  # each one's number in the block times 64, plus its lane
-    keys: Indices
-    numbers: Indices  # of the next states
+    bits: Indices  # for each 64 exits and each lane, a bit for each exit that is reached
+    ends: Indices  # by lane, where its keys end; as `~end` if one of them does not fit
+    places: Indices  # by key, the number of its exit times 64, plus its lane
 
     @classmethod
-    def with_room(cls, exits: int, length: int) -> "Exits":
-        places, numbers = np.empty((2, exits * LANES + 1), np.int64)
-        return cls(places, np.empty((exits * LANES, length), np.int64), numbers)
+    def with_room(cls, exits: int) -> "Exits":
+        bits = np.empty((exits // 64 + 1, LANES), np.int64)
+        return cls(bits, np.empty(LANES, np.int64), np.empty(exits * LANES, np.int64))
 
 
 @helper
-def gather_exits(machine: Machine, outputs: Indices, lanes: int, exits: Exits) -> int:
-    """Note the places and keys of the exits with these output registers. Returns how many."""
-    places, keys, _ = exits
-    count, length = np.uint64(0), keys.shape[1]
-    for exit in range(len(outputs) // (1 + length)):
-        first, reached = count, machine.shorts[outputs[exit * (1 + length)]]
+def gather_exits(
+    machine: Machine, outputs: Indices, lanes: int, exits: Exits, keys: Indices
+) -> int:
+    """Put the keys of the exits with these output registers in `keys`, a lane after another.
+    A lane that has stalled has none. Returns how many there are."""
+    bits, ends, places = exits
+    stride = 1 + keys.shape[1]
+    groups, count = (len(outputs) // stride + 63) // 64, 0
+    for exit in range(len(outputs) // stride):
+        row, reached = bits[exit >> 6], machine.shorts[outputs[exit * stride]]
         for lane in range(lanes):
-            places[count] = exit * LANES + lane
-            count += np.uint64(reached[lane])
-        for word in range(length):
-            words = machine.longs[outputs[exit * (1 + length) + 1 + word]]
-            for k in range(first, count):
-                keys[k, word] = words[places[k] & LANES - 1]
-    return np.int64(count)
+            row[lane] = (row[lane] if exit & 63 else 0) | reached[lane] << (exit & 63)
+    for lane in range(lanes):
+        signs = 0
+        for group in range(groups):
+            left = bits[group, lane] if machine.stalled[lane] == NEVER else 0
+            while left:
+                exit, left = 64 * group + vectors.lowest_bit(left), left & left - 1
+                places[count] = exit * LANES + lane
+                keys[count, 0] = machine.longs[outputs[exit * stride + 1], lane]
+                signs |= keys[count, 0]
+                for word in range(1, stride - 1):
+                    keys[count, word] = machine.longs[outputs[exit * stride + 1 + word], lane]
+                    signs |= keys[count, word]
+                count += 1
+        ends[lane] = count if signs >= 0 else ~count
+    return count
 
 
 @helper
@@ -68,8 +81,8 @@ def find_all(index: Index, keys: Indices, numbers: Indices, next_number: int) ->
     for first in range(count + 2 * AHEAD):
         second, k = first - AHEAD, first - 2 * AHEAD
         if first < count:
-            hashed = keys[first, 0] if is_direct else 0
-            for word in range(0 if is_direct else words):
+            hashed = keys[first, 0] if is_direct else mixed(0, keys[first, 0])
+            for word in range(1, words):
                 hashed = mixed(hashed, keys[first, word])
             numbers[first] = hashed
             vectors.prefetch(buckets, hashed & mask)
@@ -81,20 +94,27 @@ def find_all(index: Index, keys: Indices, numbers: Indices, next_number: int) ->
         hashed = numbers[k]
         held = buckets[hashed & mask] & mask
         while held and not is_direct:
-            same = buckets[hashed & mask] & ~mask == _tag(hashed, mask)
-            for word in range(words * same):
-                same &= known[held - 1, word] == keys[k, word]
-            if same:
+            word = 0
+            while word < words and known[held - 1, word] == keys[k, word]:
+                word += 1
+            if word == words:
                 break
-            hashed = hashed & ~mask | hashed + 1 & mask
+            hashed = _probed(buckets, hashed & ~mask | hashed + 1 & mask)
             held = buckets[hashed & mask] & mask
         if not held and next_number != NEW:
-            for word in range(length):
-                known[next_number, word] = keys[k, word]
+            copy_key(keys, k, known, next_number)
             held = next_number = next_number + 1
             buckets[hashed & mask] = _tag(hashed, mask) | held
         numbers[k] = held - 1 if held else NEW
     return next_number
+
+
+@helper
+def copy_key(source: Indices, row: int, target: Indices, place: int) -> None:
+    """Most keys have one word, and skip the loop."""
+    target[place, 0] = source[row, 0]
+    for word in range(1, source.shape[1]):
+        target[place, word] = source[row, word]
 
 
 @helper

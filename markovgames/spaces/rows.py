@@ -8,19 +8,17 @@ constant.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask, Reals
+from markovgames.arrays import Indices, Mask
 from markovgames.arrays.kernels import Kernel, helper
 from markovgames.programs.instructions import LANES
 from markovgames.programs.operations import Op
 from markovgames.programs.program import Amount, Block, Edge, Node
-from markovgames.programs.tables import PENDING, Memory, Table, look_up
 from markovgames.rules.steps import CHANCE
-from markovgames.spaces.space import FIRST_SUCCESSOR, FIRST_VALUE, Lister, Listing, Space
+from markovgames.spaces.space import BLOCK, FIRST_SUCCESSOR, FIRST_VALUE, Lister, Listing, Space
 
 # A plan is its number of positions, these for each, and then the rows and the edges.
 REACHED, PLAYER, NAME, ROWS, ROW_COUNT, POSITION_SIZE = range(6)
@@ -40,24 +38,24 @@ class Written(NamedTuple):
     lengths: Indices
     targets: Indices  # by edge: one of the game's own states, or `~k` for the k-th position here
     exact: Indices  # by column and edge, as objects
-    floats: Reals
-    used: Mask  # by column of `exact`: the objects in it
+    floats: Indices  # likewise, as the bits of floats
 
 
-class _Plans(NamedTuple):
+class _Source(NamedTuple):
     plans: Indices
     starts: Indices  # by block
     constants: Indices
-    no_rolls: int  # the object ()
-    ratios: int  # the table that gives the object for a numerator and a denominator
+    listing: Listing
+    lanes: Indices  # for each state its tile times 64, plus its lane
 
 
 class _Scratch(NamedTuple):
     numbers: Indices  # by position in the block: its number here
     seen: Indices  # a hash table, by target, of the faces of the die in hand
     weights: Indices  # by edge of the row in hand: negative if faces were merged into it
-    key: Indices
-    sizes: Indices  # how many positions, rows and edges have been written
+    merged: Indices  # a row for each such edge: its number, its weight, and the die's sides
+    merged_count: Indices
+    used: Mask  # by column of `exact`, the objects in it
 
 
 class RowWriter:
@@ -66,6 +64,7 @@ class RowWriter:
     Attributes:
         columns: "probability", "duration" unless it is always 1, and the rewards. Those that hold
             exact numbers are among the `exact_columns`, and those with floats the `float_columns`.
+        used: For each of the `exact_columns`, the objects that have been written in it.
         sizes: By block, about how much memory a state takes while it is written.
     """
 
@@ -87,20 +86,14 @@ class RowWriter:
         for number, block in blocks.items():
             listed: dict[Node, int] = {}
             starts[number] = len(plans)
-            plans += self._plan(block, listed)
+            plans += self._plan(block, listed, len(plans))
             nodes[number], row_count = list(listed), sum(len(each.rows) for each in block.positions)
             self._most[number] = max(1, len(block.positions)), max(1, row_count), block.edge_count
             self.sizes[number] = 1 + block.edge_count + len(listed) // 2
         self._lister = Lister(space, nodes)
         self._longest = max((len(row.edges) for row in rows), default=1)
-        objects = program.tables.objects
-        with program.tables.lock:
-            ratios = program.tables.add(
-                Table("{} / {}", lambda key: objects.number(Fraction(*key)), 2)
-            )
-        self._plans = _Plans(
-            np.array(plans), starts, np.array([*self._constants, 0]), objects.number(()), ratios
-        )
+        self._plans = np.array(plans), starts, np.array([*self._constants, 0])
+        self.used: list[set[int]] = [set() for _ in self.exact_columns]
 
     def _find_columns(self, edges: Sequence[Edge]) -> None:
         program = self.space.program
@@ -118,7 +111,7 @@ class RowWriter:
             filter(exact.__contains__, self.columns), key="probability".__ne__
         )
 
-    def _plan(self, block: Block, listed: dict[Node, int]) -> list[int]:
+    def _plan(self, block: Block, listed: dict[Node, int], start: int) -> list[int]:
         program, constants = self.space.program, self._constants
 
         def constant(value: int) -> int:
@@ -129,9 +122,12 @@ class RowWriter:
             return listed.setdefault(node, len(listed)) if value is None else constant(value)
 
         nothing = constant(program.tables.objects.number(0)), constant(0)
-        plan = [len(block.positions)] + [0] * POSITION_SIZE * len(block.positions)
+        if not (positions := block.positions):  # an ending has one empty row
+            about = constant(1), constant(CHANCE), constant(program.tables.objects.number(()))
+            return [1, *about, start + 1 + POSITION_SIZE, 1, constant(1), constant(0), 0, 0, 0]
+        plan = [len(positions)] + [0] * POSITION_SIZE * len(positions)
         places: dict[int, int] = {}  # of each tuple of edges
-        for number, position in enumerate(block.positions):
+        for number, position in enumerate(positions):
             for row in position.rows:
                 if places.setdefault(id(row.edges), len(plan)) == len(plan):
                     for edge in row.edges:
@@ -147,29 +143,39 @@ class RowWriter:
                         ]
             at = 1 + POSITION_SIZE * number
             about = map(operand, (position.reached, position.player, position.name))
-            plan[at : at + POSITION_SIZE] = *about, len(plan), len(position.rows)
+            plan[at : at + POSITION_SIZE] = *about, start + len(plan), len(position.rows)
             for row in position.rows:
                 plan += (
                     operand(row.guard),
                     operand(row.action),
                     row.sides,
-                    places[id(row.edges)],
+                    start + places[id(row.edges)],
                     len(row.edges),
                 )
         return plan
 
     def write(self, states: range) -> Written:
         blocks = self.space.blocks[states.start : states.stop]
-        listing, lanes = self._listed(states, blocks)
-        tables, most = self.space.program.tables, self._most[blocks].sum(axis=0)
-        written, scratch = self._room(*most)
-        write = partial(_write, math.inf, self._plans, listing, lanes, states.start)
-        if write(written, scratch, tables.memory, False):  # a table lacks an entry
-            with tables.lock:
-                while write(written, scratch, tables.memory, True):
-                    tables.fill()
-                    written, scratch = self._room(*most)
-        return _without_spare_room(written, *scratch.sizes)
+        source = _Source(*self._plans, *self._listed(states, blocks))
+        written, scratch = self._room(*self._most[blocks].sum(axis=0))
+        sizes = _write(math.inf, source, states.start, written, scratch)
+        with self.space.program.tables.lock:
+            for used, marks in zip(self.used, scratch.used):
+                used.update(np.flatnonzero(marks).tolist())
+        if count := scratch.merged_count[0]:
+            edges, weights, sides = scratch.merged[:count].T
+            for each in np.unique(sides).tolist():
+                own = sides == each
+                written.exact[0, edges[own]] = self._joint_chances(weights[own], each)
+        return _without_spare_room(written, *sizes)
+
+    def _joint_chances(self, weights: Indices, sides: int) -> Indices:
+        """As objects, for faces that have been merged."""
+        distinct, tables = np.unique(weights), self.space.program.tables
+        with tables.lock:
+            chances = [tables.objects.number(Fraction(each, sides)) for each in distinct.tolist()]
+            self.used[0].update(chances)
+        return np.array(chances)[distinct.searchsorted(weights)]
 
     def _listed(self, states: range, blocks: Indices) -> tuple[Listing, Indices]:
         """The listing, and for each state its tile times 64, plus its lane."""
@@ -195,15 +201,15 @@ class RowWriter:
             lengths=np.empty(rows, np.int32),
             targets=np.empty(edges, np.int32),
             exact=np.empty((len(self.exact_columns), edges), np.int32),
-            floats=np.empty((len(self.float_columns), edges)),
-            used=np.zeros((len(self.exact_columns), objects), bool),
+            floats=np.empty((len(self.float_columns), edges), np.int64),
         )
         scratch = _Scratch(
             numbers=np.empty(self._most[:, 0].max(), np.int64),
-            seen=np.empty(4 << self._longest.bit_length(), np.int64),
+            seen=np.full(4 << self._longest.bit_length(), -1),
             weights=np.empty(self._longest, np.int64),
-            key=np.zeros(2, np.int64),
-            sizes=np.zeros(3, np.int64),
+            merged=np.empty((edges // 2, 3), np.int64),
+            merged_count=np.zeros(1, np.int64),
+            used=np.zeros((len(self.exact_columns), objects), bool),
         )
         return written, scratch
 
@@ -242,108 +248,96 @@ def _may_be_float(space: Space, exact: Node) -> bool:
 class _Lane(NamedTuple):
     """Where one state's numbers are."""
 
-    values: Indices
-    successors: Indices
-    constants: Indices
+    first_value: int
+    first_successor: int
     lane: int
 
 
 @helper
-def _value(at: _Lane, operand: int) -> int:
-    return at.values[operand, at.lane] if operand >= 0 else at.constants[~operand]
+def _value(source: _Source, at: _Lane, place: int) -> int:
+    """Of the operand at this place among the plans."""
+    operand = source.plans[np.uint64(place)]
+    if operand < 0:
+        return source.constants[~operand]
+    return source.listing.values[np.uint64(at.first_value + operand), np.uint64(at.lane)]
 
 
 @Kernel
-def _write(
-    plans: _Plans,
-    listing: Listing,
-    lanes: Indices,
-    first: int,
-    out: Written,
-    scratch: _Scratch,
-    memory: Memory,
-    may_add: bool,
-) -> bool:
-    """Returns whether it must be called again, once the table of ratios has more entries."""
-    sizes, stalled = scratch.sizes, False
-    sizes[:], scratch.seen[:] = 0, -1
-    for state in range(len(lanes)):
-        tile = listing.tiles[lanes[state] // LANES]
-        values = listing.values[tile[FIRST_VALUE] :]
-        successors = listing.successors[tile[FIRST_SUCCESSOR] :]
-        at = _Lane(values, successors, plans.constants, lanes[state] % LANES)
-        plan, following = plans.plans[plans.starts[tile[0]] :], sizes[0]
-        for place in range(plan[0]):
+def _write(source: _Source, first: int, out: Written, scratch: _Scratch) -> tuple[int, int, int]:
+    """Returns how many positions, rows and edges it has written."""
+    plans, tiles, positions, rows, edges = source.plans, source.listing.tiles, 0, 0, 0
+    for state in range(len(source.lanes)):
+        tile, lane = source.lanes[state] // LANES, source.lanes[state] % LANES
+        plan = source.starts[tiles[tile, BLOCK]]
+        at = _Lane(tiles[tile, FIRST_VALUE], tiles[tile, FIRST_SUCCESSOR], lane)
+        following = positions
+        for place in range(plans[plan]):
             scratch.numbers[place] = following
-            following += _value(at, plan[1 + POSITION_SIZE * place + REACHED])
-        for place in range(max(1, plan[0])):
-            about, position, rows = plan[1 + POSITION_SIZE * place :], sizes[0], sizes[1]
-            if plan[0] == 0:  # an ending has one empty row
-                out.names[position], out.players[position] = plans.no_rolls, CHANCE
-                out.actions[rows] = out.lengths[rows] = 0
-                sizes[1] += 1
-            elif _value(at, about[REACHED]):
-                out.names[position] = _value(at, about[NAME])
-                out.players[position] = _value(at, about[PLAYER])
-                for row in range(about[ROWS], about[ROWS] + ROW_SIZE * about[ROW_COUNT], ROW_SIZE):
-                    if _value(at, plan[row + GUARD]):
-                        _write_row(plan, row, at, out, scratch)
-                        if plan[row + SIDES]:
-                            stalled |= _add_up(
-                                plan[row + SIDES], out, scratch, plans.ratios, memory, may_add
-                            )
+            following += _value(source, at, plan + 1 + POSITION_SIZE * place + REACHED)
+        for place in range(plans[plan]):
+            about, first_row = plan + 1 + POSITION_SIZE * place, rows
+            if not _value(source, at, about + REACHED):
+                continue
+            for k in range(plans[about + ROW_COUNT]):
+                row = plans[about + ROWS] + ROW_SIZE * k
+                if _value(source, at, row + GUARD):
+                    end = _write_row(source, at, row, edges, out, scratch)
+                    out.actions[rows], out.lengths[rows] = (
+                        _value(source, at, row + ACTION),
+                        end - edges,
+                    )
+                    rows, edges = rows + 1, end
+            out.owners[positions], out.places[positions] = first + state, place
+            out.names[positions] = _value(source, at, about + NAME)
+            out.players[positions] = _value(source, at, about + PLAYER)
+            out.counts[positions] = rows - first_row
+            positions += 1
+    return positions, rows, edges
+
+
+@helper
+def _write_row(
+    source: _Source, at: _Lane, row: int, begin: int, out: Written, scratch: _Scratch
+) -> int:
+    """Write its edges from `begin` on. Returns where they end."""
+    plans, exact, floats, end = source.plans, len(out.exact), len(out.floats), begin
+    edge, is_merged = plans[row + EDGES], False
+    for _ in range(plans[row + EDGE_COUNT]):
+        if _value(source, at, edge + GUARD):
+            to, weight = plans[edge + TARGET], plans[edge + WEIGHT]
+            if to < 0:
+                target = source.listing.successors[at.first_successor + ~to, at.lane] + 0
             else:
-                continue
-            out.owners[position], out.places[position] = first + state, place
-            out.counts[position], sizes[0] = sizes[1] - rows, position + 1
-    for column in range(len(out.exact) * (not stalled)):
-        for edge in range(sizes[2]):
-            stalled |= out.exact[column, edge] >= out.used.shape[1]  # another thread has made it
-            out.used[column, min(out.exact[column, edge], out.used.shape[1] - 1)] = True
-    return stalled
+                target = ~scratch.numbers[to]
+            same = _same_face(out.targets, scratch.seen, begin, end, target) if weight else end
+            if same < end:
+                scratch.weights[same - begin] = -abs(scratch.weights[same - begin]) - weight
+                is_merged = True
+            else:
+                out.targets[end], scratch.weights[end - begin] = target, weight
+                for column in range(exact):
+                    amount = out.exact[column, end] = _value(source, at, edge + AMOUNTS + column)
+                    if not scratch.used[column, amount]:
+                        scratch.used[column, amount] = True
+                for column in range(floats):
+                    out.floats[column, end] = _value(source, at, edge + AMOUNTS + exact + column)
+                end += 1
+        edge += AMOUNTS + exact + floats
+    for k in range((end - begin) * is_merged):
+        if scratch.weights[k] < 0:
+            note = scratch.merged[scratch.merged_count[0]]
+            note[0], note[1], note[2] = begin + k, -scratch.weights[k], plans[row + SIDES]
+            scratch.merged_count[0] += 1
+    return end
 
 
 @helper
-def _write_row(plan: Indices, row: int, at: _Lane, out: Written, scratch: _Scratch) -> None:
-    exact, floats, sizes = len(out.exact), len(out.floats), scratch.sizes
-    begin, end, mask = sizes[2], sizes[2], len(scratch.seen) - 1
-    stride, bits = AMOUNTS + exact + floats, out.floats.view(np.int64)
-    for edge in range(
-        plan[row + EDGES], plan[row + EDGES] + stride * plan[row + EDGE_COUNT], stride
-    ):
-        if not _value(at, plan[edge + GUARD]):
-            continue
-        to, weight = plan[edge + TARGET], plan[edge + WEIGHT]
-        target = at.successors[~to, at.lane] + 0 if to < 0 else ~scratch.numbers[to]
-        if weight:
-            bucket = target * 40503 >> 4 & mask
-            while scratch.seen[bucket] >= begin and out.targets[scratch.seen[bucket]] != target:
-                bucket = bucket + 1 & mask
-            earlier = scratch.seen[bucket] - begin
-            if earlier >= 0:
-                scratch.weights[earlier] = -abs(scratch.weights[earlier]) - weight
-                continue
-            scratch.seen[bucket] = end
-        out.targets[end], scratch.weights[end - begin] = target, weight
-        for column in range(exact):
-            out.exact[column, end] = _value(at, plan[edge + AMOUNTS + column])
-        for column in range(floats):
-            bits[column, end] = _value(at, plan[edge + AMOUNTS + exact + column])
-        end += 1
-    out.actions[sizes[1]], out.lengths[sizes[1]] = _value(at, plan[row + ACTION]), end - begin
-    sizes[1], sizes[2] = sizes[1] + 1, end
-
-
-@helper
-def _add_up(
-    sides: int, out: Written, scratch: _Scratch, ratios: int, memory: Memory, may_add: bool
-) -> bool:
-    """Give each edge of the last row that is several faces their joint chance."""
-    length, stalled = out.lengths[scratch.sizes[1] - 1], False
-    for edge in range(length):
-        if scratch.weights[edge] < 0:
-            scratch.key[0], scratch.key[1] = -scratch.weights[edge], sides
-            chance = look_up(memory, ratios, scratch.key, 2, may_add)
-            out.exact[0, scratch.sizes[2] - length + edge] = chance
-            stalled |= chance == PENDING
-    return stalled
+def _same_face(targets: Indices, seen: Indices, begin: int, end: int, target: int) -> int:
+    """The edge from `begin` on that is a face with this target, or else `end`, which becomes it."""
+    bucket = target * 40503 >> 4 & len(seen) - 1
+    while seen[bucket] >= begin:
+        if targets[seen[bucket]] == target:
+            return seen[bucket]
+        bucket = bucket + 1 & len(seen) - 1
+    seen[bucket] = end
+    return end

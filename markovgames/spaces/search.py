@@ -18,18 +18,18 @@ from markovgames.programs.keys import WORD_BITS, Layout
 from markovgames.programs.machine import NEVER, Machine, run
 from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
-from markovgames.spaces.index import MISFIT, NEW, Exits, Index, find_all, gather_exits
+from markovgames.spaces.index import MISFIT, NEW, Exits, Index, copy_key, find_all, gather_exits
 
 LARGEST_WAVE, MOST_EXITS = 8192, 2**21  # the states of a wave, and all their exits
 DIRECT_BITS, DIRECT_SLOTS, DIRECT_NODES = 24, 4, 5000  # the most, for keys that need no hashing
 MOST_LOAD = 0.75  # of the index
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
-# Why a state of a wave is not listed yet, in place of its count of new keys. MISFIT is one too.
+# Why a state of a wave is not listed yet, in place of its count of exits. MISFIT is one too.
 WAITS, NEEDS_BLOCK = -1, -2
 FULL, TOO_LARGE = -4, -5  # the kernel's other reasons to return
 # How many states have been listed, numbered and put in the index, and how many exits they reach.
 DONE, FOUND, INDEXED, EXITS = range(4)
-# A wave's states, how many keys it has set aside (-1 until all are), and the exits that it reaches.
+# A wave's states, its fresh keys (-1 until it is finished), and the exits that it has listed.
 BEGIN, END, USED, REACHED = range(4)
 
 
@@ -44,8 +44,10 @@ class _Code(NamedTuple):
 class _Wave(NamedTuple):
     machine: Machine
     extent: Indices
-    counts: Indices  # by state: how many of its exits have keys that may be new
-    fresh: Indices  # those keys, with equal room for each state until all are there
+    counts: Indices  # by state: how many exits it reaches
+    firsts: Indices  # by state: where their keys are in `listed`
+    listed: Indices
+    fresh: Indices  # the keys that may be new, in the order of the states
     numbers: Indices  # for each of those
     links: Indices  # by state: the next one of the same block, or -1
     heads: Indices  # by routine: the first such state
@@ -103,16 +105,19 @@ class Search:
         return count
 
     def _new_wave(self, registers: int, exits: int) -> _Wave:
-        counts, links = np.empty((2, self._size), np.int64)
+        counts, firsts, links = np.empty((3, self._size), np.int64)
+        listed, fresh = np.empty((2, self._size * exits, self.layout.length), np.int64)
         return _Wave(
             machine=Machine.with_registers(registers),
             extent=np.zeros(4, np.int64),
             counts=counts,
-            fresh=np.empty((self._size * exits, self.layout.length), np.int64),
-            numbers=np.empty(self._size * exits, np.int64),
+            firsts=firsts,
+            listed=listed,
+            fresh=fresh,
+            numbers=np.empty(len(fresh), np.int64),
             links=links,
             heads=np.full(len(self._code.starts), -1),
-            exits=Exits.with_room(exits, self.layout.length),
+            exits=Exits.with_room(exits),
         )
 
     def advance(self) -> int:
@@ -261,12 +266,16 @@ def _finish_wave(
             why = wave.counts[state]
     if why:
         return why
-    room, length = len(wave.fresh) // len(wave.counts), wave.fresh.shape[1]
     for state in range(size):
-        own, packed = wave.fresh[state * room :], wave.fresh[used:]
-        for k in range(wave.counts[state] * length):
-            packed.flat[k] = own.flat[k]
-        used += wave.counts[state]
+        for row in range(wave.firsts[state], wave.firsts[state] + wave.counts[state]):
+            copy_key(wave.listed, row, wave.fresh, used)
+            used += 1
+    if not may_write:  # numbering is for one thread only, so leave it just what the index lacks
+        find_all(index, wave.fresh, wave.numbers[:used], NEW)
+        listed, used = used, 0
+        for row in range(listed):
+            copy_key(wave.fresh, row, wave.fresh, used)
+            used += wave.numbers[row] == NEW
     wave.extent[USED] = used
     return 0
 
@@ -293,7 +302,7 @@ def _list_wave(
             if not run(machine, own, index.keys, lanes, memory, may_write):
                 return False
             if routine:
-                _set_aside_keys(index, routines, own, wave, lanes, may_write)
+                _set_aside_keys(routines, own, wave, lanes)
             else:
                 _note_routes(routines, code.routes, machine.longs[own[2]], wave, lanes)
     return True
@@ -312,29 +321,17 @@ def _note_routes(
 
 
 @helper
-def _set_aside_keys(
-    index: Index, routines: Indices, own: Indices, wave: _Wave, lanes: int, keeps_all: bool
-) -> None:
-    """Numbering is for one thread only. If there are two, they leave it just the keys that the
-    index lacks."""
-    machine, begin, (places, keys, numbers) = wave.machine, wave.extent[BEGIN], wave.exits
+def _set_aside_keys(routines: Indices, own: Indices, wave: _Wave, lanes: int) -> None:
+    machine, first, begin = wave.machine, wave.extent[REACHED], 0
+    gather_exits(machine, own[3 : 2 + own[1]], lanes, wave.exits, wave.listed[first:])
     for lane in range(lanes):
-        why = 0 if machine.stalled[lane] == NEVER else WAITS
-        if machine.longs[own[2], lane] and not why:
-            why, routines[machine.states[lane]] = NEEDS_BLOCK, 0
-        wave.counts[machine.states[lane] - begin] = why
-    count = gather_exits(machine, own[3 : 2 + own[1]], lanes, wave.exits)
-    if not keeps_all:
-        find_all(index, keys, numbers[:count], NEW)
-    room, reached = len(wave.fresh) // len(wave.counts), 0
-    for k in range(count):
-        state = np.uint64(machine.states[places[k] & LANES - 1] - begin)
-        kept = wave.counts[state]
-        if kept >= 0:
-            signs, at = 0, np.uint64(np.int64(state) * room + kept)
-            for word in range(keys.shape[1]):
-                wave.fresh[at, word] = keys[k, word]
-                signs |= keys[k, word]
-            wave.counts[state] = MISFIT if signs < 0 else kept + (keeps_all | (numbers[k] == NEW))
-            reached += 1
-    wave.extent[REACHED] += reached
+        state, end = machine.states[lane], wave.exits.ends[lane]
+        count = end - begin if end >= 0 else MISFIT
+        if machine.stalled[lane] != NEVER:
+            count = WAITS
+        elif machine.longs[own[2], lane]:
+            count, routines[state] = NEEDS_BLOCK, 0
+        place = state - wave.extent[BEGIN]
+        wave.firsts[place], wave.counts[place] = first + begin, count
+        begin = max(end, ~end)
+    wave.extent[REACHED] += begin

@@ -87,6 +87,15 @@ class _Code(NamedTuple):
     registers: int
 
 
+class _Room(NamedTuple):
+    """For the work on one tile."""
+
+    machine: Machine
+    exits: Exits
+    keys: Indices
+    numbers: Indices
+
+
 class Lister:
     """Lists some nodes of each of some blocks, and their exits. Threads may share one."""
 
@@ -133,9 +142,11 @@ class Lister:
     def _list(self, states: Indices, listing: Listing, waiting: Mask, may_add: bool) -> bool:
         space, code = self._space, self._code
         machine = Machine.with_registers(code.registers)
-        room = machine, Exits.with_room(self._shapes[:, 1].max(), space.layout.length)
+        exits = Exits.with_room(self._shapes[:, 1].max())
+        keys = np.empty((len(exits.places), space.layout.length), np.int64)
+        room = _Room(machine, exits, keys, np.empty_like(exits.places))
         fixed = space.index, code, self._shapes, space.program.tables.memory
-        return _list(math.inf, *fixed, *room, states, listing, waiting, may_add)
+        return _list(math.inf, *fixed, room, states, listing, waiting, may_add)
 
     def shape_of(self, block: int) -> tuple[int, int]:
         """How many nodes and exits are listed for a block."""
@@ -168,14 +179,14 @@ def _list(
     code: _Code,
     shapes: Indices,
     memory: Memory,
-    machine: Machine,
-    exits: Exits,
+    room: _Room,
     states: Indices,
     listing: Listing,
     waiting: Mask,
     may_add: bool,
 ) -> bool:
     """List the tiles that wait. Returns whether any still does, for an entry of a table."""
+    machine, exits, keys, numbers = room
     stalled = False
     for tile in range(len(waiting)):
         if not waiting[tile]:
@@ -196,9 +207,9 @@ def _list(
             row, register = listing.values[about[FIRST_VALUE] + node], machine.longs[own[2 + node]]
             for lane in range(lanes):
                 row[lane] = register[lane]
-        count = gather_exits(machine, own[2 + nodes : 2 + own[1]], lanes, exits)
-        find_all(index, exits.keys, exits.numbers[:count], NEW)
-        successors = listing.successors[about[FIRST_SUCCESSOR] :]
+        count = gather_exits(machine, own[2 + nodes : 2 + own[1]], lanes, exits, keys)
+        find_all(index, keys, numbers[:count], NEW)
+        first = about[FIRST_SUCCESSOR]
         for k in range(count):
-            successors.flat[np.uint64(exits.places[k])] = exits.numbers[k]
+            listing.successors[first + (exits.places[k] >> 6), exits.places[k] & 63] = numbers[k]
     return stalled
