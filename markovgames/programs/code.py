@@ -1,7 +1,7 @@
 """Some of a program's nodes as a routine: their instructions in order, each with a register."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -59,19 +59,17 @@ def _encoded(lowering: Lowering, outputs: list[Value], look_ups: list[Value]) ->
     register_of = _registers(lowering, order, outputs)
     code: list[int] = []
     assumed: dict[int, Results] = {}
-    depth: dict[Value, int] = {}  # the longest run of look-ups that leads to a value
     count_at = 0  # where the latest run of arithmetic has its count, if nothing has followed it
     for value in order:
         form, operands, detail = instructions[value]
-        out, inputs = register_of[value], [register_of[each] for each in operands]
-        depth[value] = max(map(depth.__getitem__, operands), default=0) + (form.op == Op.LOOKUP)
+        out, inputs = register_of[value], map(register_of.__getitem__, operands)
         if form.op == WORD:
             code += WORD, out, detail
             count_at = 0
-        elif form.op == Op.LOOKUP:
+        elif form.op is Op.LOOKUP:
             (low, high), may_fail = assumed[detail] = lowering.assumed[detail]
-            code += form.op, out, detail, depth[value], low, high, may_fail, len(inputs) - 1
-            code += inputs
+            code += form.op, out, detail, lowering.depths[value], low, high, may_fail
+            code += len(operands) - 1, *inputs
             count_at = 0
         else:
             if not count_at:
@@ -79,7 +77,7 @@ def _encoded(lowering: Lowering, outputs: list[Value], look_ups: list[Value]) ->
                 count_at = len(code) - 1
             code += (_NUMBERS[form], out, *inputs, detail, detail, detail)[:SIZE]
             code[count_at] += 1
-    head = [2 + len(outputs) + len(code), len(outputs), *map(register_of.get, outputs)]
+    head = [2 + len(outputs) + len(code), len(outputs), *map(register_of.__getitem__, outputs)]
     return Routine(
         np.array(head + code, np.int64), max(register_of.values(), default=0) + 1, assumed
     )
@@ -106,20 +104,19 @@ def _in_runs(lowering: Lowering, order: list[Value]) -> list[Value]:
 
 
 def _registers(lowering: Lowering, order: list[Value], outputs: list[Value]) -> dict[Value, int]:
-    """A register is used again once its value has been read for the last time."""
+    """Going backwards, a value takes a free register where it is last read, and frees it where it
+    is made. So it never shares one with its own operands."""
     instructions, register_of = lowering.instructions, {}
-    uses = Counter(outputs)  # which are never used up
-    uses.update(operand for value in order for operand in instructions[value].operands)
-    free: dict[str, list[int]] = {"s": [], "l": []}
-    counts = {"s": 0, "l": 0}
-    for value in order:
-        (_, sizes), operands, _ = instructions[value]
-        if not free[sizes[0]]:
-            free[sizes[0]].append(counts[sizes[0]])
-            counts[sizes[0]] += 1
-        register_of[value] = free[sizes[0]].pop()
-        for operand, size in zip(operands, sizes[1:]):
-            uses[operand] -= 1
-            if not uses[operand]:
-                free[size].append(register_of[operand])
+    free = {size: list(range(len(order)))[::-1] for size in "sl"}
+    for value in outputs:
+        if value not in register_of:
+            register_of[value] = free[instructions[value].form.sizes[0]].pop()
+    for value in reversed(order):
+        form, operands, _ = instructions[value]
+        if value not in register_of:  # a look-up that nothing reads
+            register_of[value] = free["l"].pop()
+        for operand in operands:
+            if operand not in register_of:
+                register_of[operand] = free[instructions[operand].form.sizes[0]].pop()
+        free[form.sizes[0]].append(register_of[value])
     return register_of

@@ -5,7 +5,6 @@ The range of each value tells whether a short register will do, and settles many
 
 import functools
 from collections.abc import Sequence
-from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -25,25 +24,41 @@ class Instruction(NamedTuple):
     detail: int
 
 
+class _Part:
+    """Some neighbouring fields in one word of a key, from its low end."""
+
+    def __init__(self, slots: list[int], layout: Layout) -> None:
+        self.first, self.nodes_of = slots[0], itemgetter(*slots)
+        self.bits = sum(layout.fields[each].bits for each in slots)
+        self.known: dict[object, Value] = {}
+        # Fields without bits come first, and are best kept together.
+        middle = sum(not layout.fields[each].bits for each in slots) % len(slots) or len(slots) // 2
+        self.halves = [_Part(each, layout) for each in (slots[:middle], slots[middle:]) if middle]
+
+
 class Lowering:
     """Equal instructions are made once, for all the routines that need them.
 
     Attributes:
         values: By node.
+        depths: By value, the longest run of look-ups that leads to it.
         assumed: By table, what its results were taken to be.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.instructions: list[Instruction] = []
+        self.depths: list[int] = []
         self.assumed: dict[int, Results] = {}
         self._layout = layout
         self._ranges: list[Range] = []
         self._known: dict[tuple[object, ...], Value] = {}
         self.values: dict[Node, Value] = {}
-        places = sorted(
-            (word, shift, bits, k) for k, (_, bits, word, shift) in enumerate(layout.fields)
-        )
-        self._words = [tuple(each[-1] for each in own) for _, own in groupby(places, itemgetter(0))]
+        fields = layout.fields
+        slots = sorted(range(len(fields)), key=lambda k: (fields[k].shift, fields[k].bits))
+        self._words = [
+            _Part([k for k in slots if fields[k].word == word], layout)
+            for word in range(layout.length)
+        ]
 
     def lower(self, program: Program, nodes: Sequence[Node]) -> list[Value]:
         """Give `values` to nodes that come after their operands. Returns those of the look-ups."""
@@ -66,8 +81,7 @@ class Lowering:
 
     def key_of(self, slots: Sequence[Node]) -> list[Value]:
         """The words of a key, in long registers. One is negative if a slot does not fit."""
-        values = [self.values[each] for each in slots]
-        return [self.sized(self._joined(word, values)[0], "l") for word in self._words]
+        return [self.sized(self._packed(word, slots), "l") for word in self._words]
 
     def sized(self, value: Value, size: str) -> Value:
         """The same number in a short register, "s", or a long one, "l"."""
@@ -110,18 +124,19 @@ class Lowering:
             value = self._known[op, inputs] = self._fastest(op, inputs, 0, range_of(op, *ranges))
         return value
 
-    def _joined(self, fields: tuple[int, ...], slots: Sequence[Value]) -> tuple[Value, int]:
-        """Some neighbouring fields of a key, and their bits. Halves that exits share are one."""
-        key = fields, *map(slots.__getitem__, fields)
-        bits = sum(self._layout.fields[each].bits for each in fields)
-        if key not in self._known:
-            if len(fields) == 1:
-                self._known[key] = self._fitted(slots[fields[0]], self._layout.fields[fields[0]])
+    def _packed(self, part: _Part, slots: Sequence[Node]) -> Value:
+        """Exits that agree in a part share the work on it."""
+        if (value := part.known.get(nodes := part.nodes_of(slots))) is None:
+            if part.halves:
+                low, high = part.halves
+                packed = self._packed(low, slots), self._packed(high, slots)
+                value = self._join(*packed, low.bits, part.bits)
             else:
-                low, shift = self._joined(fields[: len(fields) // 2], slots)
-                high, _ = self._joined(fields[len(fields) // 2 :], slots)
-                self._known[key] = self._join(low, high, shift, bits)
-        return self._known[key], bits
+                value = self._fitted(
+                    self.values[slots[part.first]], self._layout.fields[part.first]
+                )
+            part.known[nodes] = value
+        return value
 
     def _fitted(self, slot: Value, field: Field) -> Value:
         excess = self._arithmetic(Op.ADD, slot, self._constant(-field.low))
@@ -142,7 +157,8 @@ class Lowering:
     def _fastest(self, op: int, inputs: tuple[Value, ...], detail: int, result: Range) -> Value:
         if result.low == result.high and op != Op.CONSTANT:
             return self._constant(result.low)
-        form = _form_for(op, SHORT.holds(result), *[SHORT.holds(self._ranges[k]) for k in inputs])
+        ranges = result, *map(self._ranges.__getitem__, inputs)
+        form = _form_for(op, *[SHORT.low <= low and high <= SHORT.high for low, high in ranges])
         return self._add(form, tuple(map(self.sized, inputs, form.sizes[1:])), detail, result)
 
     def _add(self, form: Form, operands: tuple[Value, ...], detail: int, result: Range) -> Value:
@@ -151,6 +167,8 @@ class Lowering:
         if value == len(self.instructions):
             self.instructions.append(instruction)
             self._ranges.append(result)
+            depth = max(map(self.depths.__getitem__, operands)) if operands else 0
+            self.depths.append(depth + (form.op is Op.LOOKUP))
         return value
 
 

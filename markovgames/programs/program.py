@@ -5,7 +5,7 @@ branch of the rules becomes a *guard*, a node that is 0 or 1, on each row or edg
 it. States whose steps are too unlike to share nodes have different *blocks*.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeAlias
@@ -139,14 +139,17 @@ class _HasOperands(Protocol):
     def operands(self) -> tuple[Node, ...]: ...
 
 
-def needed_for(nodes: Sequence[_HasOperands], wanted: Iterable[Node]) -> list[Node]:
-    """The wanted nodes and all that they are computed from, in an order to compute them."""
+def needed_for(
+    nodes: Sequence[_HasOperands], wanted: Iterable[Node], known: Container[Node] = ()
+) -> list[Node]:
+    """The wanted nodes and all that they are computed from, in an order to compute them. What is
+    `known` is left out."""
     ordered, seen = [], set()
     waiting = list(wanted)[::-1]
     while waiting:
         if (node := waiting.pop()) < 0:  # its operands are done
             ordered.append(~node)
-        elif node not in seen:
+        elif node not in seen and node not in known:
             seen.add(node)
             waiting += ~node, *nodes[node].operands[::-1]
     return ordered

@@ -123,9 +123,8 @@ class TracedExplorer:
             found.routines.resize(found.found, refcheck=False)
             found.routines -= 1
         how = Exploration(len(set(found.program.routes) - {-1}))
-        return Space(
-            found.program, found.layout, found.index, found.routines, how, self._starts.shape[1]
-        )
+        counts = self._starts.shape[1], found.exits_reached
+        return Space(found.program, found.layout, found.index, found.routines, how, *counts)
 
 
 def why_slow(tracer: Tracer, table: Table | None = None) -> Untraceable:

@@ -33,6 +33,7 @@ class Space:
     blocks: Indices  # by state
     exploration: Exploration
     starts: int  # how many of the first states are
+    exits_reached: int  # by all the states together
 
     def __len__(self) -> int:
         return len(self.blocks)
@@ -58,12 +59,10 @@ class Space:
 
     @cached_property
     def moves(self) -> float:
-        """An estimate of the moves of the flattened game, by the exits that a few states reach."""
-        most = np.array([block.edge_count for block in self.program.blocks]) * self.block_sizes
-        number = int(most.argmax())
-        spread = np.arange(0, len(self), 1 + len(self) // 4096)
-        _, successors = self.evaluator(number, [])(spread[self.blocks[spread] == number][:LANES])
-        return float(most.sum() * (np.mean(successors >= 0) if successors.size else 1))
+        """An estimate of the moves of the flattened game, by the share of exits that is reached."""
+        sizes = np.array([(each.edge_count, len(each.exits)) for each in self.program.blocks])
+        edges, exits = (self.block_sizes @ sizes).tolist()
+        return edges * (self.exits_reached / exits if exits else 1)
 
     def evaluator(self, block: int, nodes: Sequence[Node]) -> "Evaluator":
         """What lists these nodes, and the exits, for states of one block."""

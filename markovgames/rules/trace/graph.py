@@ -8,12 +8,13 @@ import numpy as np
 from markovgames.arrays import Indices
 from markovgames.programs.objects import Objects
 from markovgames.programs.operations import LIMIT, ON_ARRAYS, Op, bits_of
-from markovgames.programs.program import FALSE, TRUE, Expression, Node
+from markovgames.programs.program import FALSE, TRUE, Expression, Node, needed_for
 from markovgames.programs.tables import Tables
 from markovgames.rules.trace.signals import Restart
 from markovgames.rules.trace.values import Symbol, Value
 
 _SYMMETRIC = {Op.ADD, Op.MULTIPLY, Op.AND, Op.OR, Op.XOR, Op.EQUAL, Op.MIN, Op.MAX}
+_MAY_WARN = {Op.QUOTIENT, Op.REMAINDER, *(op for op in Op if op >= Op.FLOOR)}  # and those on floats
 
 
 @dataclass
@@ -169,14 +170,10 @@ class Graph:
 
     def samples(self, node: Node) -> Indices:
         """The node's value in each sample state."""
-        values, waiting = self._values, [node]
-        while node not in values:
-            expression = self.nodes[waiting[-1]]
-            if missing := [each for each in expression.operands if each not in values]:
-                waiting += missing
-            elif (ready := waiting.pop()) not in values:
-                values[ready] = self._evaluate(expression)
-        return values[node]
+        if node not in self._values:
+            for each in needed_for(self.nodes, [node], known=self._values):
+                self._values[each] = self._evaluate(self.nodes[each])
+        return self._values[node]
 
     def lanes(self, guard: Node) -> int:
         """A bit for each sample state in which the guard is true."""
@@ -192,9 +189,11 @@ class Graph:
         if op is Op.SLOT:
             return self._samples[detail]
         columns = [self._values[each] for each in operands]
-        if op is not Op.LOOKUP:
+        if op in _MAY_WARN:
             with np.errstate(all="ignore"):
                 return ON_ARRAYS[op](*columns)
+        if op is not Op.LOOKUP:
+            return ON_ARRAYS[op](*columns)
         entry, (needed, *key) = self.tables.tables[detail].at, columns
         results, lanes = np.zeros(len(needed), np.int64), np.flatnonzero(needed)
         keys = list(zip(*(column[lanes].tolist() for column in key)))

@@ -226,7 +226,7 @@ class Tracer:
         run.is_one_of_many = len(self._kinds) > MANY_KINDS
         try:
             with progress:
-                block = self._traced(run)
+                block = _on_a_roomy_stack(lambda: self._traced(run))
         except SubgameVaries:
             if self._plain_subgames:
                 raise run.untraceable("a subgame's states depend on the outer state") from None
@@ -252,6 +252,15 @@ class Tracer:
         step = run.step_of(game, state)
         builder = BlockBuilder(run, self.schema, self.seats, self._plain_subgames, self.keeps_order)
         return builder.block(step)
+
+
+def _on_a_roomy_stack(trace: Callable[[], Block]) -> Block:
+    """CPython asks the system for memory whenever calls cross the end of a small stretch of its
+    stack, which can double the time of tracing. A large frame makes it take one long stretch."""
+    return trace()
+
+
+_on_a_roomy_stack.__code__ = _on_a_roomy_stack.__code__.replace(co_stacksize=2**15)
 
 
 def _spread(states: Indices, most: int) -> Indices:
