@@ -1,5 +1,6 @@
 """Progress bars: on standard error, on a terminal only, and only once work has taken a while."""
 
+import math
 import sys
 import threading
 import time
@@ -53,6 +54,8 @@ class Progress:
             "{task.description}",
             progress.BarColumn(),
             "{task.fields[note]}",
+            *([progress.TimeRemainingColumn(), "left"] if self._total else []),
+            speed_estimate_period=math.inf,
             console=console.Console(stderr=True),
             transient=True,
             redirect_stdout=False,

@@ -26,7 +26,8 @@ TASK = 2 * 10**7  # what a core is given at a time, if it runs through it once
 WORTH_SHARING = 10**6  # the least that is worth a second core
 LOADING = 400  # what it costs to load a state, besides its instructions
 PASSES = 30  # that a cyclic state is reckoned to need
-LARGE_COMPONENT = 50_000  # states, from which both cores work on one component
+# States, from which both cores work on a component if it is most of its layer, and in any case.
+LARGE_COMPONENT, HUGE_COMPONENT = 50_000, 4_000_000
 BYTES_PER_STATE = 20  # its place and its two bounds
 UNSOLVED = 2**32 - 1  # in place of a place
 LARGEST = 1e250  # beyond this, a sum may have overflowed
@@ -57,10 +58,7 @@ class _Task(NamedTuple):
     states: Indices
     sizes: Indices | None  # of their components, if they are cyclic
     cost: float
-
-    @property
-    def is_large(self) -> bool:
-        return self.sizes is not None and bool(self.sizes.max() >= LARGE_COMPONENT)
+    is_shared: bool = False  # whether both cores work on it
 
 
 def solve(
@@ -76,8 +74,7 @@ def solve(
     plan = {level: _tasks(machine, layer) for level, layer in layers.items()}
     tasks = [task for each in plan.values() for task in each]
     _check_tasks(machine, tasks)
-    room = max((len(task.states) for task in tasks if task.is_large), default=0)
-    backward = _Backward(machine, stop, final, room, slack)
+    backward = _Backward(machine, stop, final, slack)
     total = sum(task.cost for task in tasks)
     with Progress("solving", total) as progress, parts_of(total):
         for level, some in plan.items():
@@ -86,16 +83,19 @@ def solve(
 
 
 def _tasks(machine: Machine, layer: Layer) -> list[_Task]:
+    """The costliest first, so that two cores finish together. Their states are views of the
+    layer's, which are put in order."""
     tasks = []
     if layer.single:
         states = np.sort(np.concatenate(layer.single))
-        states = states[np.argsort(machine.space.blocks[states], kind="stable")]
+        layer.single = [states := states[np.argsort(machine.space.blocks[states], kind="stable")]]
         cost = _cost(machine, states, 2)
         for begin, end in _cuts(len(states), cost, TASK):
             tasks.append(_Task(states[begin:end], None, cost * (end - begin) / len(states)))
     if layer.cyclic:
-        tasks += _cyclic_tasks(machine, *map(np.concatenate, (layer.cyclic, layer.sizes)))
-    return tasks
+        layer.cyclic = [states := np.concatenate(layer.cyclic)]
+        tasks += _cyclic_tasks(machine, states, np.concatenate(layer.sizes))
+    return sorted(tasks, key=lambda task: -task.cost)
 
 
 def _cyclic_tasks(machine: Machine, states: Indices, sizes: Indices) -> Iterator[_Task]:
@@ -104,11 +104,13 @@ def _cyclic_tasks(machine: Machine, states: Indices, sizes: Indices) -> Iterator
     large = np.flatnonzero(sizes >= LARGE_COMPONENT)
     even = np.searchsorted(starts, [end for _, end in _cuts(len(states), cost, 4 * TASK)])
     cuts = np.unique([0, *even, *large, *large + 1]).tolist()
+    shared_from = np.clip(0.7 * len(states), LARGE_COMPONENT, HUGE_COMPONENT)
     for begin, end in pairwise(cuts):
         members = states[starts[begin] : starts[end]]
         if end == begin + 1:  # the last states to be found are mostly the nearest to the end
             members[::-1].sort()
-        yield _Task(members, sizes[begin:end], cost * len(members) / len(states))
+        share, is_shared = len(members) / len(states), bool(sizes[begin] >= shared_from)
+        yield _Task(members, sizes[begin:end], cost * share, is_shared)
 
 
 def _cost(machine: Machine, states: Indices, passes: int) -> float:
@@ -131,19 +133,20 @@ def _check_tasks(machine: Machine, tasks: list[_Task]) -> None:
     if machine.aim.must_end and is_contested and (cyclic or any(step.has_cycle for step in steps)):
         raise Unsuitable("a cycle may pay the player who must end the game")
     widest = max(cyclic, key=len, default=np.zeros(0, csr.INDEX))
-    in_hand = machine.sizes[machine.space.blocks[widest[::100]]].sum() * 100
-    in_hand += (anderson.BYTES_PER_STATE + 32) * len(widest)
+    size = 1.5 * machine.sizes[machine.space.blocks[widest[::100]]].sum() * 100
+    size += (anderson.BYTES_PER_STATE + 48) * len(widest)
+    in_hand = size * (1 if len(widest) >= HUGE_COMPONENT else 2)
     kept = machine.space.nbytes + (BYTES_PER_STATE + 4) * len(machine.space.blocks)
     budget.check_memory(kept + in_hand, f"solving a layer of {len(widest):,} states")
 
 
 class _Backward:
-    def __init__(self, machine: Machine, stop: Mask, final: Reals, room: int, slack: float) -> None:
-        """Place 0 is that of no state, the next are where play stops, and `room` more are spare."""
-        self._machine, self._slack, self._spare = machine, slack, len(stop) + 1
+    def __init__(self, machine: Machine, stop: Mask, final: Reals, slack: float) -> None:
+        """Place 0 is that of no state, and the next are where play stops."""
+        self._machine, self._slack = machine, slack
         self._places = np.full(len(stop) + 1, UNSOLVED, np.uint32)
         self._places[-1] = 0
-        self._bounds = np.zeros(self._spare + room), np.zeros(self._spare + room)
+        self._bounds = np.zeros(len(stop) + 1), np.zeros(len(stop) + 1)
         self._next = 1 + len(final)
         self._places[:-1][stop] = np.arange(1, self._next)
         for bound, sign in zip(self._bounds, (1, -1)):
@@ -161,17 +164,17 @@ class _Backward:
                 bound[firsts[0] : firsts[-1]] = sign * math.inf
         else:
             jobs = list(zip(tasks, firsts))
-            small = [job for job in jobs if not job[0].is_large]
+            small = [job for job in jobs if not job[0].is_shared]
             work = partial(self._solve_task, progress)
             is_heavy = sum(task.cost for task, _ in small) > WORTH_SHARING
             _ = in_parallel(work, small) if is_heavy else list(map(work, small))
             for job in jobs:
-                if job[0].is_large:
+                if job[0].is_shared:
                     work(job)
         self._next = firsts[-1]
 
     def _solve_task(self, progress: Progress, job: tuple[_Task, int]) -> None:
-        (states, sizes, cost), first = job
+        (states, sizes, cost, is_shared), first = job
         if sizes is None:
             self._places[states] = np.arange(first, first + len(states))
             tiles = self._machine.load(states, first, self._places)
@@ -180,15 +183,13 @@ class _Backward:
             for negated, bound in enumerate(self._bounds):
                 self._machine.run(tiles, self._machine.sweep(bound, negated))
         else:
-            spare = self._spare if job[0].is_large else None
-            batch = Batch(self._machine, states, sizes, first, self._places, spare)
+            batch = Batch(self._machine, states, sizes, first, self._places, is_shared)
             batch.solve(self._bounds, self._slack, lambda: progress.update(self._done))
         self._done += cost
         progress.update(self._done)
 
     def finish(self, may_be_infinite: bool) -> Bounds:
         for bound in self._bounds:
-            bound.resize(self._spare, refcheck=False)
             for begin in range(0, len(bound), 2**20):
                 sizes = abs(bound[begin : begin + 2**20])
                 if not ((sizes < LARGEST) | (may_be_infinite & (sizes == math.inf))).all():

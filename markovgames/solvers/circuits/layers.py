@@ -8,6 +8,7 @@ an unknown level, so its components can be found, and its moves forgotten.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,15 @@ import numpy as np
 from markovgames import budget
 from markovgames.arrays import Indices, Mask, csr
 from markovgames.arrays.kernels import Kernel
-from markovgames.arrays.threads import in_parallel
+from markovgames.arrays.threads import as_they_come
 from markovgames.programs.instructions import LANES
 from markovgames.progress import Progress
 from markovgames.solvers.circuits.tiles import Machine, Tiling, runs_of
 from markovgames.solvers.graph.structure import analyse
 
 SEEDS = 2**16  # states that a search begins with
-WAVE = 2**18  # states whose moves are listed together
+WAVE = 2**18  # states whose moves are listed between looks at the memory
+EXITS_AT_ONCE = 2**18  # by one thread
 BYTES_IN_HAND = 48  # for each state of a search, besides 8 for each move
 ATTEMPTS = 12  # at a set that fits in memory
 PROBES = 2 * LANES  # states that are looked at together for a guess
@@ -86,6 +88,7 @@ class _Search:
         self.marks = np.where(stop, csr.INDEX(STOPPED), csr.INDEX(UNKNOWN))
         self.layers: dict[int, Layer] = defaultdict(Layer)
         self._placed = int(np.count_nonzero(stop))
+        self._at_once = max(1024, EXITS_AT_ONCE // int(machine.exits.max() + 8))
         self._kept = machine.space.nbytes + 9 * len(stop)
 
     def place_some(self, seeds: Indices, progress: Progress) -> None:
@@ -108,11 +111,13 @@ class _Search:
         done, count, edges = 0, len(seeds), 0
         lengths, targets = [], []
         while done < count:
-            indptr, indices = _moves_of(self._machine, hand.states[done : min(count, done + WAVE)])
-            count = _take_in(len(indices), indptr, indices, hand, done, count)
-            lengths.append(np.diff(indptr))
-            targets.append(indices[: indptr[-1]].copy())
-            done, edges = done + len(indptr) - 1, edges + int(indptr[-1])
+            end = min(count, done + WAVE)
+            parts = np.array_split(hand.states[done:end], 1 + (end - done) // self._at_once)
+            for indptr, indices in as_they_come(partial(_moves_of, self._machine), parts):
+                count = _take_in(len(indices), indptr, indices, hand, done, count)
+                lengths.append(np.diff(indptr))
+                targets.append(indices[: indptr[-1]].copy())
+                done, edges = done + len(indptr) - 1, edges + int(indptr[-1])
             size = self._kept + BYTES_IN_HAND * count + 8 * edges
             if edges > csr.MAX_INDEX or size > budget.memory_limit():
                 if may_give_up:
@@ -157,7 +162,7 @@ def _moves_of(machine: Machine, states: Indices) -> tuple[Indices, Indices]:
         count = _list_live(len(successors), successors, counts, exits[part], lengths, indices)
         return lengths, indices[:count]
 
-    lengths, indices = map(np.concatenate, zip(*in_parallel(listed, tiling.parts(exits))))
+    lengths, indices = map(np.concatenate, zip(*map(listed, tiling.parts(exits))))
     if blocks[order[0]] == blocks[order[-1]]:
         return csr.offsets(lengths), indices
     indptr, entries = csr.select_rows(csr.offsets(lengths), np.argsort(order))

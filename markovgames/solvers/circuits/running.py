@@ -56,8 +56,7 @@ class Sweep(NamedTuple):
     """One run through some tiles. Each result y is stored as y + slack |y| + floor."""
 
     x: Reals  # by place
-    out: Reals  # by place less `offset`; it may be `x`
-    offset: int
+    out: Reals  # it may be `x`
     slack: float
     floor: float
     negated: int  # 1 in the negated game
@@ -189,7 +188,7 @@ def holds(assumed: float, wanted: float, slack: float, floor: float, zero_holds:
 
 @helper
 def _store(tile: Indices, sweep: Sweep) -> None:
-    out, slack, floor = sweep.out[tile[PLACE] - sweep.offset :], sweep.slack, sweep.floor
+    out, slack, floor = sweep.out[tile[PLACE] :], sweep.slack, sweep.floor
     for i in range(tile[COUNT]):
         out[i] = with_room(sweep.slots[i], slack, floor)
 

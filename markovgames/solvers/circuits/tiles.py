@@ -113,7 +113,7 @@ class Machine:
         slots = room[-room.ctypes.data % 64 // 8 :][: self._circuit.slots * LANES]
         maximiser = int(self.aim.maximize == bool(negated))
         zero_holds = bool(negated) or not self.aim.must_end
-        return Sweep(x, x, 0, 0.0, 0.0, negated, maximiser, zero_holds, slots)
+        return Sweep(x, x, 0.0, 0.0, negated, maximiser, zero_holds, slots)
 
     def run(self, tiles: Tiles, sweep: Sweep, chosen: Indices | None = None) -> None:
         """Run these tiles, or all."""
