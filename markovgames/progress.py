@@ -1,6 +1,5 @@
 """Progress bars: on standard error, on a terminal only, and only once work has taken a while."""
 
-import math
 import sys
 import threading
 import time
@@ -55,7 +54,7 @@ class Progress:
             progress.BarColumn(),
             "{task.fields[note]}",
             *([progress.TimeRemainingColumn(), "left"] if self._total else []),
-            speed_estimate_period=math.inf,
+            speed_estimate_period=300,
             console=console.Console(stderr=True),
             transient=True,
             redirect_stdout=False,

@@ -1,6 +1,6 @@
 """How a state's slots are packed into a *key* of one or a few 64-bit words."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -10,27 +10,31 @@ from markovgames.arrays import Indices
 WORD_BITS = 63  # the sign of a word is left to mark a state that does not fit
 # A field gets spare bits only up to the next of these, as small numbers are faster to work with.
 _WIDTHS = (12, 15, WORD_BITS)
+FEW_VALUES, MOST_CODES = 16, 32  # of slots that are given codes: at that time, and later
 
 
 class Field(NamedTuple):
-    """Where a slot lies in a key: as its excess over `low`, in `bits` bits."""
+    """Where a slot lies in a key: in `bits` bits, as its excess over `low` or as its code."""
 
     low: int
     bits: int
     word: int
     shift: int
+    is_coded: bool = False
 
 
 class Layout(NamedTuple):
     """A field for each slot, and then for each variant.
 
     The first `words` words hold the slots, and so tell states apart. Variants, if any state has
-    one, are in further words, which makes `length` in all.
+    one, are in further words, which makes `length` in all. Slots that take a few large values,
+    such as the tiles of 2048, may hold *codes*: places among the `coded` values.
     """
 
     fields: tuple[Field, ...]
     words: int
     length: int
+    coded: tuple[int, ...] = ()
 
     @classmethod
     def for_ranges(
@@ -49,24 +53,64 @@ class Layout(NamedTuple):
         variants = _fields(ranges[width:], words, WORD_BITS)
         return cls((*slots, *variants), words, variants[-1].word + 1)
 
+    @classmethod
+    def with_codes(cls, values: Sequence[Set[int]]) -> "Layout":
+        """The layout for slots and variants that have had these values, which include their least
+        and their most. It has codes only if they make keys shorter."""
+        lows, highs = list(map(min, values)), list(map(max, values))
+        plain, slots = cls.for_ranges(lows, highs), values[: len(values) // 2]
+        sparse = [each for each in slots if len(each) <= FEW_VALUES and max(each) >= MOST_CODES]
+        coded = set[int]().union(*sparse)
+        places = [k for k, each in enumerate(slots) if each <= coded and len(each) > 2]
+        for k in places:
+            lows[k], highs[k] = 0, MOST_CODES - 1
+        layout = cls.for_ranges(lows, highs)
+        if len(coded) > FEW_VALUES or layout.words >= plain.words:
+            return plain
+        fields = (each._replace(is_coded=k in places) for k, each in enumerate(layout.fields))
+        return layout._replace(fields=tuple(fields), coded=tuple(sorted(coded)))
+
+    def with_more_codes(self, columns: Indices) -> "Layout | None":
+        """One in which these columns fit and all keys stay as they are, if there is one."""
+        met = np.unique(columns[[each.is_coded for each in self.fields]]).tolist()
+        layout = self._replace(coded=tuple(dict.fromkeys([*self.coded, *met])))
+        fits = len(layout.coded) <= MOST_CODES and all(map(layout.fits, columns.T.tolist()))
+        return layout if fits else None
+
     @property
     def bits(self) -> int:
         return sum(field.bits for field in self.fields)
 
     def pack(self, columns: Indices) -> Indices:
         """A row of words for each state, from a row of `columns` for each field, which fit."""
-        keys = np.zeros((columns.shape[1], self.length), np.int64)
+        keys, order = np.zeros((columns.shape[1], self.length), np.int64), np.argsort(self.coded)
         for field, column in zip(self.fields, columns):
+            if field.is_coded:
+                column = order[np.searchsorted(self.coded, column, sorter=order)]
             keys[:, field.word] |= (column - field.low) << field.shift
         return keys
 
     def unpack(self, keys: Indices) -> Indices:
         """The reverse of `pack`."""
-        low, bits, word, shift = np.array(self.fields).T[:, :, None]
-        return (keys.T[word[:, 0]] >> shift & (1 << bits) - 1) + low
+        low, bits, word, shift, is_coded = np.array(self.fields).T[:, :, None]
+        columns = (keys.T[word[:, 0]] >> shift & (1 << bits) - 1) + low
+        for k in np.flatnonzero(is_coded):
+            columns[k] = np.take(self.coded, columns[k])
+        return columns
+
+    def unpack_one(self, key: Sequence[int]) -> list[int]:
+        """The same for one key, without NumPy's overhead."""
+        numbers = []
+        for low, bits, word, shift, is_coded in self.fields:
+            number = key[word] >> shift & (1 << bits) - 1
+            numbers.append(self.coded[number] if is_coded else number + low)
+        return numbers
 
     def fits(self, slots: Sequence[int]) -> bool:
-        return all((slot - each.low) >> each.bits == 0 for slot, each in zip(slots, self.fields))
+        return all(
+            slot in self.coded if each.is_coded else (slot - each.low) >> each.bits == 0
+            for slot, each in zip(slots, self.fields)
+        )
 
 
 def _fields(ranges: Sequence[tuple[int, int]], first_word: int, total: int) -> list[Field]:

@@ -101,7 +101,17 @@ class Lowering:
         word = self._add(Form(WORD, "l"), (), field.word, ANYTHING)
         where, most = 64 * field.bits + field.shift, 2**field.bits - 1
         excess = self._fastest(FIELD, (word,), where, Range(0, most))
+        if field.is_coded:
+            first, *others = self._layout.coded
+            return self._translated(excess, dict(enumerate(others, 1)), first)
         return self._arithmetic(Op.ADD, excess, self._constant(field.low))
+
+    def _translated(self, value: Value, meanings: dict[int, int], otherwise: int) -> Value:
+        result = self._constant(otherwise)
+        for number, meaning in meanings.items():
+            is_it = self._arithmetic(Op.EQUAL, value, self._constant(number))
+            result = self._arithmetic(Op.SELECT, is_it, self._constant(meaning), result)
+        return result
 
     def _look_up(self, table: int, results: Results, inputs: tuple[Value, ...]) -> Value:
         form = Form(Op.LOOKUP, "l" * (1 + len(inputs)))
@@ -139,6 +149,9 @@ class Lowering:
         return value
 
     def _fitted(self, slot: Value, field: Field) -> Value:
+        if field.is_coded:
+            codes = {number: code for code, number in enumerate(self._layout.coded)}
+            return self._translated(slot, codes, -1)
         excess = self._arithmetic(Op.ADD, slot, self._constant(-field.low))
         most = 2**field.bits - 1
         if Range(0, most).holds(self._ranges[excess]):

@@ -19,6 +19,7 @@ from markovgames.spaces.search import Search
 from markovgames.spaces.space import BYTES_PER_UNSTORED_STATE, Space
 
 WORK_PER_STOP, WORK_PER_ENTRY = 50, 4  # of the kernel, and of a table, in the tracer's units
+MOST_MISFITS = 256  # states of a block from which the next layout is worked out
 BYTES_PER_EXIT = 24  # once it is stored as a move
 # A game that is too large to store is solved in layers. One with many thousands of them gains
 # nothing by that, and is more often endless. So at some time this many states must have waited,
@@ -96,7 +97,7 @@ class TracedExplorer:
         """The slots of what follows these states, as columns."""
         graph, columns = self._tracer.graph, []
         for routine in np.unique(found.routines[states]).tolist():
-            graph.look_at(found.columns(states[found.routines[states] == routine]))
+            graph.look_at(found.columns(states[found.routines[states] == routine][:MOST_MISFITS]))
             for reached, slots in found.program.blocks[routine - 1].exits:
                 columns.append(
                     np.array([*map(graph.samples, slots)])[:, graph.samples(reached) != 0]

@@ -117,11 +117,7 @@ class PackedStates(_LazyStates):
         return chain.from_iterable(map(self._chunk, chunks))
 
     def _one(self, number: int) -> State:
-        key, width = self._keys[number].tolist(), self._schema.width
-        read = [
-            (key[at] >> shift & (1 << bits) - 1) + low
-            for low, bits, at, shift in self._layout.fields
-        ]
+        read, width = self._layout.unpack_one(self._keys[number].tolist()), self._schema.width
         return join_one(self._schema, list(map(operator.xor, read, read[width:])), self._objects)
 
     def _chunk(self, numbers: Indices) -> Iterator[State]:

@@ -5,6 +5,7 @@ time. The keys that the index lacks are set aside, and then numbered in the orde
 """
 
 import math
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from markovgames.arrays import Indices, threads
 from markovgames.arrays.kernels import Kernel, helper
 from markovgames.programs.code import Assembler, Routine
 from markovgames.programs.instructions import LANES
-from markovgames.programs.keys import WORD_BITS, Layout
+from markovgames.programs.keys import FEW_VALUES, WORD_BITS, Layout
 from markovgames.programs.machine import NEVER, Machine, run
 from markovgames.programs.program import Program
 from markovgames.programs.tables import Memory
@@ -63,7 +64,9 @@ class Search:
 
     def __init__(self, program: Program, starts: Indices) -> None:
         self.program = program
-        self.layout = self._layout_for(starts.min(1), starts.max(1))
+        self._values: list[set[int]] = [set() for _ in starts]  # by slot and variant
+        self._note_values(starts)
+        self.layout = self._fitting_layout()
         self.index = Index(self.layout.pack(starts), np.zeros(0, np.uint32), 0, False)
         self.routines = np.zeros(starts.shape[1], np.uint16)
         self._counts = np.array([0, starts.shape[1], 0, 0])
@@ -178,28 +181,45 @@ class Search:
             self._counts[INDEXED] = 0
         self.index, self.routines = Index(keys, buckets, self.layout.words, is_direct), routines
 
-    def _layout_for(self, lows: Indices, highs: Indices) -> Layout:
+    def _note_values(self, columns: Indices) -> None:
+        """A slot's values are all kept while they are few, and later only the extremes matter.
+        None is ever forgotten, or two layouts could take turns."""
+        for values, column, low, high in zip(self._values, columns, columns.min(1), columns.max(1)):
+            if len(values) <= FEW_VALUES and high - low > 1:
+                values.update(np.unique(column)[: FEW_VALUES + 1].tolist())
+            values.update((int(low), int(high)))
+
+    def _fitting_layout(self) -> Layout:
         """Short keys are outgrown more often, which is cheap only for a small program."""
-        self._ranges = lows, highs
-        is_small = len(lows) <= 2 * DIRECT_SLOTS and len(self.program.nodes) <= DIRECT_NODES
+        values = self._values
+        is_small = len(values) <= 2 * DIRECT_SLOTS and len(self.program.nodes) <= DIRECT_NODES
         bits = DIRECT_BITS if is_small and budget.memory_limit() >= 2**29 else WORD_BITS
-        return Layout.for_ranges(lows.tolist(), highs.tolist(), bits)
+        layout = Layout.for_ranges(list(map(min, values)), list(map(max, values)), bits)
+        return layout if layout.words == 1 else Layout.with_codes(values)
 
     def widen(self, examples: Indices) -> None:
-        """Pack all keys anew, in a layout that also fits these columns."""
-        examples = np.column_stack([examples, *self._ranges])  # or two layouts could take turns
-        lows, highs = examples.min(1), examples.max(1)
-        parts = np.array_split(self.index.keys[: self.found], 1 + self.found // 2**16)
-        for columns in map(self.layout.unpack, parts):
-            lows, highs = np.minimum(lows, columns.min(1)), np.maximum(highs, columns.max(1))
-        old, self.layout = self.layout, self._layout_for(lows, highs)
+        """Change to a layout that also fits these columns."""
+        old = self.layout
+        if layout := old.with_more_codes(np.unique(examples, axis=1)):
+            self.layout = layout
+        else:
+            self._pack_anew(examples)
+        self._assembler, self._assembled = Assembler(self.layout), {}
+        self.use(self.program)
+
+    def _pack_anew(self, examples: Indices) -> None:
+        old, parts = (
+            self.layout,
+            np.array_split(self.index.keys[: self.found], 1 + self.found // 2**13),
+        )
+        for columns in chain([examples], map(old.unpack, parts)):
+            self._note_values(columns)
+        self.layout = self._fitting_layout()
         keys, begin = np.empty((self.found, self.layout.length), np.int64), 0
         for part in parts:
             keys[begin : (begin := begin + len(part))] = self.layout.pack(old.unpack(part))
         self.index = self.index._replace(keys=keys, buckets=np.zeros(0, np.uint32))
-        self._assembler, self._assembled = Assembler(self.layout), {}
         self.make_room(self.found + LARGEST_WAVE)
-        self.use(self.program)
 
 
 def _is_begun(wave: _Wave) -> bool:

@@ -41,7 +41,7 @@ MOST_WORK = 10_000_000  # for one block. A unit is about two microseconds
 
 
 class Lookup(NamedTuple):
-    path: list[Node]  # it holds on any path that begins so
+    path: list[Node]  # it holds on any path that implies this one
     failed: Node
     node: Node
     kind: type
@@ -75,6 +75,7 @@ class Paths:
         self.failed: Node = FALSE  # for a state that enters the innermost branch
         self.failed_anywhere: set[Node] = set()  # guards that count whatever branch is taken
         self.assumed: Node = TRUE  # what `pin` has taken for granted
+        self.certain: set[Node] = set()  # guards that this makes true on every path
         self.site: Site | None = None
         self.work, self.most_work = 0, MOST_WORK  # the limit is lower within a helper
         self.allowed = math.inf  # by the caller, who may allow more another time
@@ -204,7 +205,22 @@ class Paths:
         )
         self.fail_if(graph.negated(holds))
         self.assumed = graph.both(self.assumed, graph.either(graph.negated(here), holds))
+        if here == TRUE:
+            self._note_certain(holds)
         return value
+
+    def _note_certain(self, guard: Node) -> None:
+        graph, waiting = self.graph, [guard]
+        while waiting:
+            if (guard := waiting.pop()) not in self.certain:
+                self.certain.add(guard)
+                own, opposite = graph.nodes[guard], graph.nodes[graph.negated(guard)]
+                waiting += own.operands if own.op is Op.AND else ()
+                waiting += map(graph.negated, opposite.operands) if opposite.op is Op.OR else ()
+
+    def implies(self, path: Sequence[Node]) -> bool:
+        """Whether every state that gets here meets these conditions."""
+        return all(each in self.path or each in self.certain for each in path)
 
     def raise_if(self, guard: Node, error: BaseException) -> None:
         """Python raises this error where the guard is true."""

@@ -329,8 +329,7 @@ def _look_up(run: Paths, call: _Call, kind: type | None) -> Value:
     signature = call.template.signature()
     earlier = run.lookups.setdefault((signature, leaves), [])
     for lookup in earlier:
-        holds = lookup.path == run.path[: len(lookup.path)]
-        if holds and not graph.lanes(lookup.failed) & run.active:
+        if run.implies(lookup.path) and not graph.lanes(lookup.failed) & run.active:
             break
     else:
         function = graph.functions.setdefault(signature, Tabulated(call))
