@@ -40,7 +40,7 @@ from markovgames.rules.reader import Rest
 from markovgames.rules.states import After, State
 from markovgames.rules.steps import CHANCE, Move
 
-POSITION_COST, EDGE_COST = 1000, 100  # in units of the work limit
+POSITION_COST, EDGE_COST = 1000, 15  # in units of the work limit
 KEPT_EDGES = 2_000_000  # beyond these, the board forgets all that it knows of the game
 TRAP_STATES, TRAP_BATCH = 2000, 64  # the largest trap that is recognised, and a step of the search
 FIRST_TRAP_CHECK = 256  # moves; it is repeated whenever their number has doubled
@@ -130,7 +130,6 @@ class RulesBoard:
         self._forget()
 
     def _forget(self) -> None:
-        self.reader.forget()
         self._numbers: dict[State, int] = {}
         self._positions: list[Position] = []
         self.status = np.zeros(0, np.int8)
@@ -185,7 +184,9 @@ class RulesBoard:
             self._memory.check()
         if last or (is_due and is_circling):
             self._look_for_traps(positions[self.status[positions] == PLAYING])
-        if max(len(self._moves), self.reader.moves_read) <= KEPT_EDGES:
+        if self.reader.moves_read > KEPT_EDGES:
+            self.reader.forget()
+        elif len(self._moves) <= KEPT_EDGES:
             return positions
         occupied, status = [self._positions[each] for each in positions], self.status[positions]
         self._forget()
