@@ -70,7 +70,7 @@ def _explore(
             raise MarkovGamesError(f"the start, {show(start)}, is not hashable")
     plain = PlainExplorer(game, starts, stop, seats)
     with kernels.without_collection():
-        with Progress("exploring states") as progress:
+        with contextlib.closing(plain), Progress("exploring states") as progress:
             found = _try_tracing(plain, progress, seats, stores) if trace else _SWITCHED_OFF
             if isinstance(found, Exploration):
                 plain.run(progress, None if expand is None else lambda: plain.done >= expand)

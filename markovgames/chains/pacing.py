@@ -23,8 +23,11 @@ from markovgames.spaces.exploring import TracedExplorer, why_slow
 from markovgames.spaces.space import Space
 
 SAMPLES = 400  # states that the tracer is shown at a time
-SHARE = 0.1  # of plain Python's work, which tracing may take with nothing to show for it
+# Shares of plain Python's work. A unit of the tracer's takes about twice as long as one of those.
+SHARE = 0.04  # which tracing may take with nothing to show for it
+ONE_BLOCK = 0.2  # which a block may take, however much it promises
 PROFIT = 0.6  # of the work that tracing is seen to save, which it may take
+STEPS_PER_BLOCK = 100  # that plain Python reads while a block is traced and assembled
 MOST_GROWTH = 4  # while most states found have not been read, so many times as many are expected
 LEAST = 30_000  # work that tracing may always take
 WORK_PER_ENTRY = 8  # of a table
@@ -89,9 +92,8 @@ class _Race:
     def run(self, progress: Progress) -> Space:
         plain = self._plain
         while not plain.finished:
-            # One block may take a share of plain Python's work, however much it promises.
             self._tracer.most_for_a_block = (
-                LEAST + 2 * SHARE * self._expected * self._work_per_state
+                LEAST + ONE_BLOCK * self._expected * self._work_per_state
             )
             with contextlib.suppress(OutOfWork):
                 if self._serves_a_sample() and (
@@ -141,5 +143,7 @@ class _Race:
     def _may_go_on(self, hoped: float = 0) -> bool:
         """`hoped` is the share of the states that the next block would serve."""
         saved = self._traced.done + min(1, self._served + hoped) * self._expected
-        allowance = SHARE * self._expected + PROFIT * min(saved, self._expected)
+        saved = min(saved, self._expected)
+        pays = saved >= STEPS_PER_BLOCK * self._tracer.block_count
+        allowance = SHARE * self._expected + PROFIT * saved * pays
         return self._tracer.work <= LEAST + allowance * self._work_per_state

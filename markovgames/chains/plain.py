@@ -4,7 +4,6 @@ import gc
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class PlainExplorer:
         self._numbers: dict[State, int] = defaultdict(itertools.count().__next__)
         for start in starts:
             self._numbers[start]
-        self._seats, self._are_copies = seats, False
+        self._seats, self._sharing = seats, Sharing(game, stop, seats)
         self._pieces = Pieces()
         self._memory, self._growth = guards.memory_watch(game), guards.GrowthWatch()
         self._batches = 0
@@ -72,18 +71,20 @@ class PlainExplorer:
 
     def run(self, progress: Progress, pause: Callable[[], bool] | None = None) -> None:
         """Explore to the end, or until `pause`, which is asked after each batch, says so."""
-        with closing(Sharing(self.game, self.stop, self._seats, pause is not None)) as sharing:
-            while not self.finished:
-                try:
-                    piece = sharing.next_piece(self.states, self.own_done, self.moves)
-                    self._are_copies |= sharing.may_copy
-                    self._take(piece or self._next_batch().piece())
-                except RecursionError:  # in hashing or comparing states
-                    raise guards.endless_growth(self.states[-1]) from None
-                self._check_limits()
-                progress.update(self.found)
-                if pause and pause():
-                    return
+        while not self.finished:
+            try:
+                piece = self._sharing.next_piece(self.states, self.own_done, self.moves)
+                self._take(piece or self._next_batch().piece())
+            except RecursionError:  # in hashing or comparing states
+                raise guards.endless_growth(self.states[-1]) from None
+            self._check_limits()
+            progress.update(self.found)
+            if pause and pause():
+                return
+
+    def close(self) -> None:
+        """End any worker processes."""
+        self._sharing.close()
 
     def chain(self) -> Chain:
         """The chain in breadth-first order, not yet validated and without payoffs.
@@ -91,7 +92,7 @@ class PlainExplorer:
         If exploring has not finished, the states that wait are terminal and come last, after the
         first `done`.
         """
-        return self._pieces.chain(self.states, len(self.starts), self._are_copies)
+        return self._pieces.chain(self.states, len(self.starts), self._sharing.may_copy)
 
     def _next_batch(self) -> Batch:
         """If the batch runs out of states after a few moves, it goes on with those they reach."""

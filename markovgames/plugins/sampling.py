@@ -1,6 +1,7 @@
 """A part to check of a game whose subgames make it too large to explore move by move."""
 
 import random
+from contextlib import closing
 
 from markovgames.chains.chain import Chain
 from markovgames.chains.models import as_chain, default_start, starts_in
@@ -20,7 +21,7 @@ def part_to_check(game: Game) -> Chain | None:
     """The whole steps of some states from early to late in play, unless all can be checked."""
     starts = starts_in(default_start(game))
     plain = PlainExplorer(game, starts, None)
-    with Progress("exploring states") as progress:
+    with closing(plain), Progress("exploring states") as progress:
         plain.run(
             progress, lambda: plain.moves > (MOST_MOVES if plain.met_subgame else FIRST_MOVES)
         )

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 START_AT = 100_000  # moves read in this process
 LOADING = 80_000  # and about so many more while a worker starts
-TASK_MOVES = 16_384
+WAITING_MOVES = 16_384  # that must wait to be read, for workers to be started
+TASK_MOVES = 65_536  # a worker is idle for some milliseconds between tasks
 FEWEST_MOVES = 2048  # that are worth sending
 TRIAL_MOVES = 2048
 MOST_WORKERS = 6  # this process cannot number the states of more
@@ -33,26 +34,24 @@ MOST_WORKERS = 6  # this process cannot number the states of more
 class Sharing:
     """Gives the pieces of a game's waiting states, in order, whenever workers have made them."""
 
-    def __init__(self, game: Game, stop: Stop, seats: int, may_pause: bool) -> None:
+    def __init__(self, game: Game, stop: Stop, seats: int) -> None:
         self._game, self._stop, self._seats = game, stop, seats
-        self._start_at = START_AT * (10 if may_pause else 1)  # a pause would waste the workers
         self.may_copy = False  # whether workers are used, or would be if there were cores
         self._workers: Workers | None = None
-        self._due: float | None = None  # the number of moves at which to take the next step
+        self._due: float = START_AT  # the number of moves at which to take the next step
         self._trials: list[tuple[Sequence[State], Future[bytes]]] = []
         self._tasks: deque[Future[bytes]] = deque()
         self._sent = 0  # the states before this one are done, or in a task
 
     def next_piece(self, states: Sequence[State], done: int, moves: int) -> Piece | None:
         """The piece of some states from `done` on, or None if the caller is to make it."""
-        self._due = moves + self._start_at if self._due is None else self._due
         if moves < self._due:
             return None
         per_move = done / moves
         try:
             if self._workers:
                 return self._next_piece(self._workers, states, done, per_move)
-            if len(states) - done > TASK_MOVES * per_move:
+            if len(states) - done > WAITING_MOVES * per_move:
                 self._due = moves + LOADING
                 self._start(states[:done], 1 + int(TRIAL_MOVES * per_move))
         except Exception:
@@ -87,7 +86,7 @@ class Sharing:
                 self.close()
                 return None
         self._sent = max(self._sent, done)
-        size = 1 + int(min(TASK_MOVES * per_move, (len(states) - done) / workers.count))
+        size = 1 + int(min(TASK_MOVES * per_move, (len(states) - done) / workers.count / 2))
         while (
             len(self._tasks) < 2 * workers.count
             and len(states) - self._sent > FEWEST_MOVES * per_move

@@ -21,7 +21,7 @@ SIDE = 24
 @pytest.fixture
 def shared(monkeypatch):
     """Has small games go to workers. Gives the pieces that came from them."""
-    for name in ("START_AT", "LOADING", "TASK_MOVES", "TRIAL_MOVES"):
+    for name in ("START_AT", "LOADING", "WAITING_MOVES", "TASK_MOVES", "TRIAL_MOVES"):
         monkeypatch.setattr(sharing, name, 40)
     monkeypatch.setattr(sharing, "FEWEST_MOVES", 1)
     monkeypatch.setattr(sharing, "cores", lambda: 2)

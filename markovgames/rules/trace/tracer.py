@@ -132,6 +132,10 @@ class Tracer:
         return not self._waiting
 
     @property
+    def block_count(self) -> int:
+        return len(self._blocks)
+
+    @property
     def next_count(self) -> int:
         """How many states `trace_next` hopes to serve."""
         return max(self._waiting.values(), default=0)
