@@ -21,7 +21,7 @@ from markovgames.spaces.search import can_search
 from markovgames.spaces.space import Space
 
 # Tracing is tried once the states found have this many moves: before Numba is loaded, and after.
-WORTH_LOADING, WORTH_TRACING = 250_000, 25_000
+WORTH_LOADING, WORTH_TRACING = 250_000, 8_000
 LARGE_TURN = 10_000  # moves in the first step
 LEAST_STATES = 300  # of the game's own, unless it has subgames
 # A traced game is left unstored from this many moves if its steps have positions within them,

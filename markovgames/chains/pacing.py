@@ -29,7 +29,7 @@ ONE_BLOCK = 0.2  # which a block may take, however much it promises
 PROFIT = 0.6  # of the work that tracing is seen to save, which it may take
 STEPS_PER_BLOCK = 100  # that plain Python reads while a block is traced and assembled
 MOST_GROWTH = 4  # while most states found have not been read, so many times as many are expected
-LEAST = 30_000  # work that tracing may always take
+LEAST = 15_000  # work that tracing may always take
 WORK_PER_ENTRY = 8  # of a table
 
 
