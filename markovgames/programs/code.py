@@ -11,7 +11,7 @@ from markovgames.arrays import Indices
 from markovgames.programs.instructions import ARITHMETIC, FORMS, SIZE, WORD, Form
 from markovgames.programs.keys import Layout
 from markovgames.programs.lowering import Lowering, Value
-from markovgames.programs.operations import Op
+from markovgames.programs.operations import MAY_OVERFLOW, Op
 from markovgames.programs.program import Exit, Node, Program, needed_for
 from markovgames.programs.tables import Results, Tables
 
@@ -38,24 +38,35 @@ class Assembler:
     def __init__(self, layout: Layout) -> None:
         self._layout, self._lowering = layout, Lowering(layout)
 
-    def routine(self, program: Program, wanted: Sequence[Node], exits: Sequence[Exit]) -> Routine:
+    def routine(
+        self,
+        program: Program,
+        wanted: Sequence[Node],
+        exits: Sequence[Exit],
+        checked: Sequence[Node] = (),
+    ) -> Routine:
         """Its outputs are the wanted nodes and then, for each exit, whether it is reached and the
-        words of its key. Only whether it is reached is in a short register."""
+        words of its key. Only whether it is reached is in a short register. It also notices if
+        a number grows too large on the way to a `checked` node."""
         if _is_stale(self._lowering.assumed, program.tables):
             self._lowering = Lowering(self._layout)
         lowering = self._lowering
         roots = [*wanted, *(node for exit in exits for node in (exit.reached, *exit.slots))]
-        look_ups = lowering.lower(program, needed_for(program.nodes, dict.fromkeys(roots)))
+        risky = [
+            n for n in needed_for(program.nodes, checked) if program.nodes[n].op in MAY_OVERFLOW
+        ]
+        checks = lowering.lower(program, needed_for(program.nodes, dict.fromkeys(roots + risky)))
+        checks += filter(lowering.may_overflow, map(lowering.values.__getitem__, risky))
         outputs = [lowering.sized(lowering.values[node], "l") for node in wanted]
         for reached, slots in exits:
             outputs += lowering.sized(lowering.values[reached], "s"), *lowering.key_of(slots)
-        return _encoded(lowering, outputs, look_ups)
+        return _encoded(lowering, outputs, checks)
 
 
-def _encoded(lowering: Lowering, outputs: list[Value], look_ups: list[Value]) -> Routine:
-    """A look-up is made even if nothing reads it, as it checks what is assumed of its table."""
+def _encoded(lowering: Lowering, outputs: list[Value], checks: list[Value]) -> Routine:
+    """The `checks` run even if nothing reads them. Each look-up checks its table's range."""
     instructions = lowering.instructions
-    order = _in_runs(lowering, needed_for(instructions, outputs + look_ups))
+    order = _in_runs(lowering, needed_for(instructions, outputs + checks))
     register_of = _registers(lowering, order, outputs)
     code: list[int] = []
     assumed: dict[int, Results] = {}
@@ -113,8 +124,8 @@ def _registers(lowering: Lowering, order: list[Value], outputs: list[Value]) -> 
             register_of[value] = free[instructions[value].form.sizes[0]].pop()
     for value in reversed(order):
         form, operands, _ = instructions[value]
-        if value not in register_of:  # a look-up that nothing reads
-            register_of[value] = free["l"].pop()
+        if value not in register_of:  # a check
+            register_of[value] = free[form.sizes[0]].pop()
         for operand in operands:
             if operand not in register_of:
                 register_of[operand] = free[instructions[operand].form.sizes[0]].pop()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from markovgames.programs.instructions import COPY, FIELD, FIT, FORMS, JOIN, WORD, Form
 from markovgames.programs.keys import Field, Layout
-from markovgames.programs.operations import Op
+from markovgames.programs.operations import EXACT_FLOATS, Op
 from markovgames.programs.program import Node, Program
 from markovgames.programs.ranges import ANYTHING, FLAG, SHORT, Range, range_of
 from markovgames.programs.tables import FAILED, Results
@@ -82,6 +82,12 @@ class Lowering:
     def key_of(self, slots: Sequence[Node]) -> list[Value]:
         """The words of a key, in long registers. One is negative if a slot does not fit."""
         return [self.sized(self._packed(word, slots), "l") for word in self._words]
+
+    def may_overflow(self, value: Value) -> bool:
+        form, operands, _ = self.instructions[value]
+        if form.op is Op.TO_FLOAT:
+            return not Range(-EXACT_FLOATS, EXACT_FLOATS).holds(self._ranges[operands[0]])
+        return self._ranges[value] == ANYTHING
 
     def sized(self, value: Value, size: str) -> Value:
         """The same number in a short register, "s", or a long one, "l"."""

@@ -47,6 +47,10 @@ class Op(IntEnum):
     FLOAT_LESS = 26
 
 
+# These can give a whole number past LIMIT, or take one that no float holds.
+MAY_OVERFLOW = {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.SHIFT_LEFT, Op.FLOOR, Op.TO_FLOAT}
+
+
 def bits_of(number: float) -> int:
     return struct.unpack("q", struct.pack("d", number))[0]
 

@@ -92,6 +92,20 @@ class Block:
         """The most moves that one state's step can have, once flattened."""
         return sum(len(row.edges) for position in self.positions for row in position.rows)
 
+    @cached_property
+    def step_nodes(self) -> list[Node]:
+        """All that its positions and payoffs name."""
+        rows = [row for position in self.positions for row in position.rows]
+        edges = [
+            edge for each in {id(row.edges): row.edges for row in rows}.values() for edge in each
+        ]
+        amounts = {*self.payoffs, *(amount for edge in edges for _, amount in edge.rewards)}
+        amounts.update(amount for edge in edges for amount in (edge.chance, edge.duration))
+        nodes = {node for amount in amounts for node in amount} | {edge.guard for edge in edges}
+        nodes.update(node for row in rows for node in (row.guard, row.action, row.total))
+        nodes.update(node for at in self.positions for node in (at.name, at.player, at.reached))
+        return sorted(nodes)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:

@@ -89,7 +89,8 @@ class Search:
         self.program, assemble = program, self._assembler.routine
         for number, block in enumerate(program.blocks):
             if number not in self._assembled or self._assembled[number].is_stale(program.tables):
-                self._assembled[number] = assemble(program, [block.failed], block.exits)
+                routine = assemble(program, [block.failed], block.exits, block.step_nodes)
+                self._assembled[number] = routine
         routines = [assemble(program, [program.route], ()), *self._assembled.values()]
         starts = np.cumsum([0, *(len(each.code) for each in routines)])
         code = np.concatenate([each.code for each in routines])

@@ -665,3 +665,53 @@ def test_next_states_that_outgrow_different_slots():
         return {(3, 2**50 * (kind == 1), 2**11 * (kind == 2), 0, 0): 1}
 
     assert len(assert_traced_as_plain(rules(step, lambda state: state[0] == 3, (0,) * 5))) == 5
+
+
+def test_keys_with_codes_meet_new_values():
+    """Seven slots that double take more than a word, unless they hold codes."""
+
+    def step(state):
+        doubled = tuple(2 * each for each in state)
+        return [(doubled, 0.5), ((*doubled[1:], state[0]), 0.5)]
+
+    game = rules(step, lambda state: max(state) > 2**19, (2**10,) * 7)
+    space = assert_traced_as_plain(game)
+    assert space.layout.length == 1
+    assert space.states.find(space.states[-1]) == len(space) - 1
+
+
+def test_a_step_shares_the_look_ups_of_is_over():
+    moves = functools.cache(lambda x: x % 7 + len(str(x)))
+
+    def table_reads(is_over):
+        game = rules(lambda x: [(x + moves(x % 5), 0.5), (x + 1, 0.5)], is_over)
+        nodes = assert_traced_as_plain(game).program.nodes
+        return sum(node.op.name == "LOOKUP" for node in nodes)
+
+    assert table_reads(lambda x: x >= END or not moves(x % 5)) == table_reads(lambda x: x >= END)
+
+
+def twelfth_power(x):
+    cube = x * x * x
+    return cube * cube * cube * cube
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x: mg.Move(x + 1, gold=twelfth_power(x)),
+        lambda x: mg.Move(x + 1, duration=twelfth_power(x) % 7),
+        lambda x: mg.Choice(0, {twelfth_power(x): x + 1}),
+        lambda x: mg.Choice(twelfth_power(x) // 3 % 2, {"on": x + 1}),
+        lambda x: mg.Move(x + 1, gold=1) if twelfth_power(x) > 0 else mg.Move(x + 1, silver=1),
+    ],
+)
+def test_a_number_that_grows_too_large_where_no_state_depends_on_it(step):
+    assert_traced_as_plain_or_not_at_all(walk(step))
+
+
+def test_a_payoff_that_grows_too_large():
+    game = rules(lambda x: [(x + 1, 0.5), (-x, 0.5)], lambda x: x < 0 or x >= END, start=1)
+    type(game).payoff = staticmethod(twelfth_power)
+    with pytest.raises(Untraceable, match="62 bits"):
+        traced(game)
