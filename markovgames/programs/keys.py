@@ -9,7 +9,7 @@ from markovgames.arrays import Indices
 
 WORD_BITS = 63  # the sign of a word is left to mark a state that does not fit
 # A field gets spare bits only up to the next of these, as small numbers are faster to work with.
-_WIDTHS = (12, 15, WORD_BITS)
+_WIDTHS = (12, 15, 60)
 FEW_VALUES, MOST_CODES = 16, 32  # of slots that are given codes: at that time, and later
 
 
@@ -123,9 +123,7 @@ def _fields(ranges: Sequence[tuple[int, int]], first_word: int, total: int) -> l
     fields = []
     for word, members in enumerate(words, first_word):
         widths, shift = [bits for _, bits in members], 0
-        most = [
-            next(each for each in _WIDTHS if bits < each or each == WORD_BITS) for bits in widths
-        ]
+        most = [next((each for each in _WIDTHS if bits < each), bits) for bits in widths]
         while sum(widths) < total and (growing := [k for k, n in enumerate(widths) if n < most[k]]):
             widths[min(growing, key=widths.__getitem__)] += 1
         for (low, bits), width in zip(members, widths):

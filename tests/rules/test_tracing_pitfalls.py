@@ -1,5 +1,6 @@
 """Rules that differ from their first trace only in a late state."""
 
+import contextlib
 import copy
 import dataclasses
 import enum
@@ -330,3 +331,35 @@ def test_t_strings_and_unpacking_in_comprehensions(tmp_path):
     (file := tmp_path / "new.py").write_text(NEW_SYNTAX)
     exec(compile(NEW_SYNTAX, str(file), "exec"), names := {})
     assert_traced_as_plain(counting(names["step"]))
+
+
+def test_what_a_helper_took_for_granted_before_it_became_a_table():
+    def stride(x):
+        steps = (lambda *given: len(given))(*[0][: x // 50])  # the count of arguments is pinned
+        with contextlib.suppress(KeyError):  # and this is not traced
+            return steps + 3
+
+    assert_traced_as_plain(walk(lambda x: [(x + 1, 0.5), (x + 2 + stride(x), 0.5)]))
+
+
+@functools.cache
+def digits(number):
+    return len(str(number))
+
+
+def test_a_helper_that_reuses_a_look_up_made_in_one_branch():
+    def inner(x):
+        return digits(x % 5 * 7)
+
+    def outer(x):
+        return inner(x) + 1
+
+    def step(x):
+        if x % 2:
+            stride = inner(x)
+            stride += outer(x)
+        else:
+            stride = outer(x)
+        return [(x + 1, 0.5), (x + stride, 0.5)]
+
+    assert_traced_as_plain(walk(step, start=1))

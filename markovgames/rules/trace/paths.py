@@ -168,8 +168,10 @@ class Paths:
         return stream.produce
 
     def all_failures(self) -> Node:
-        """Where the block does not hold, once it has been traced."""
-        return functools.reduce(self.graph.either, sorted(self.failed_anywhere), self.failed)
+        """Where the block does not hold, once it has been traced. Look-ups are made only where
+        all is as `assumed`, also by a helper that was then left to a table."""
+        guards = [*sorted(self.failed_anywhere), self.graph.negated(self.assumed)]
+        return functools.reduce(self.graph.either, guards, self.failed)
 
     def fail_if(self, guard: Node) -> None:
         """Leave the states in which the guard is true to another block."""
@@ -335,6 +337,7 @@ class Paths:
             result, failed, path, _ = known
             if path == self.path[: len(path)] and not self.graph.lanes(failed) & self.active:
                 self.fail_if(failed)
+                self.last_guarded = self.work if path else self.last_guarded
                 return result
         began, facts, self.facts = self.work, self.facts, set()
         try:

@@ -52,6 +52,7 @@ def test_goofspiel(in_layers):
 def test_ur(in_layers, monkeypatch, halved):
     if halved:
         monkeypatch.setattr(backward, "LARGE_COMPONENT", 100)
+        monkeypatch.setattr(backward, "HUGE_COMPONENT", 100)
         monkeypatch.setattr(layers, "SEEDS", 100)
     assert_is(solved(in_layers, mg.load("ur", compact=True)), 0.518572907495, digits=2e-12)
 
