@@ -116,14 +116,21 @@ def is_enabled() -> bool:
 
 
 def _modules_used(function: Callable[..., object], helpers: Helpers) -> list[ModuleType]:
-    """A kernel's module, and those with helpers that it imports, directly or not."""
+    """A kernel's module, and those of this package or with helpers that it imports, directly or
+    not."""
     homes = {id(each): sys.modules[each.__module__] for each in list(helpers)}
     homes |= {id(module): module for module in homes.values()}
     modules = [sys.modules[function.__module__]]
     for module in modules:  # which grows
-        imported = {homes[id(each)] for each in vars(module).values() if id(each) in homes}
+        named = list(vars(module).values())
+        imported = {homes[id(each)] for each in named if id(each) in homes}
+        imported.update(filter(_is_own_module, named))
         modules += imported.difference(modules)
     return modules
+
+
+def _is_own_module(value: object) -> bool:
+    return isinstance(value, ModuleType) and value.__name__.startswith("markovgames.")
 
 
 @functools.cache
@@ -132,6 +139,6 @@ def _source(module: ModuleType) -> str:
     constants = {
         name: value
         for name, value in vars(module).items()
-        if name.isupper() and isinstance(value, int | float)
+        if name.isupper() and isinstance(value, int | float | list)
     }
     return f"{inspect.getsource(module)}{constants}"
