@@ -49,11 +49,12 @@ class Progress:
             return
         from rich import console, progress
 
+        time_left = (progress.TimeRemainingColumn(), "left") if self._total else ()
         self._bar = progress.Progress(
             "{task.description}",
             progress.BarColumn(),
             "{task.fields[note]}",
-            *([progress.TimeRemainingColumn(), "left"] if self._total else []),
+            *time_left,
             speed_estimate_period=300,
             console=console.Console(stderr=True),
             transient=True,

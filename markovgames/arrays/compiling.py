@@ -13,7 +13,7 @@ import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.cpu import CPUContext
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from markovgames.arrays.references import by_reference
 from markovgames.progress import interruptibly
@@ -116,21 +116,20 @@ def is_enabled() -> bool:
 
 
 def _modules_used(function: Callable[..., object], helpers: Helpers) -> list[ModuleType]:
-    """A kernel's module, and those of this package or with helpers that it imports, directly or
-    not."""
+    """A kernel's module, and those with helpers or intrinsics that it imports, directly or not."""
     homes = {id(each): sys.modules[each.__module__] for each in list(helpers)}
     homes |= {id(module): module for module in homes.values()}
     modules = [sys.modules[function.__module__]]
     for module in modules:  # which grows
         named = list(vars(module).values())
         imported = {homes[id(each)] for each in named if id(each) in homes}
-        imported.update(filter(_is_own_module, named))
+        imported.update(filter(_has_intrinsics, named))
         modules += imported.difference(modules)
     return modules
 
 
-def _is_own_module(value: object) -> bool:
-    return isinstance(value, ModuleType) and value.__name__.startswith("markovgames.")
+def _has_intrinsics(value: object) -> bool:
+    return isinstance(value, ModuleType) and vars(value).get("intrinsic") is intrinsic
 
 
 @functools.cache

@@ -1,26 +1,48 @@
 """`Unstored`: a game whose states have been explored, and whose moves are left in its Program."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from markovgames import budget
-from markovgames.arrays import Indices, Mask, Reals, csr
+from markovgames.arrays import Mask, Reals, csr
 from markovgames.chains.chain import Chain, State
 from markovgames.chains.choices import CHANCE, Choices
 from markovgames.chains.flattening import flattened
 from markovgames.errors import LimitError
 from markovgames.numbers.column import Numbers
-from markovgames.programs.program import Block, Node
+from markovgames.programs.program import Block
 from markovgames.rules.game import Game, time_unit_of
 from markovgames.rules.measures import measures_of
 from markovgames.spaces.space import Space
 
 BYTES_PER_MOVE = 100  # of a stored chain, with what solving it takes
-AT_ONCE = 2**16  # nodes times states that are evaluated together
+
+
+class _Payoffs(Numbers):
+    """A column of payoffs that takes no memory: it is worked out whenever it is read."""
+
+    def __init__(self, space: Space, column: int) -> None:
+        self._space, self._column = space, column
+
+    @property
+    def floats(self) -> Reals:  # type: ignore[override]
+        floats = np.zeros(len(self._space))
+        for number, block in enumerate(self._space.program.blocks):
+            if self._column < len(block.payoffs) and self._space.block_sizes[number]:
+                node = block.payoffs[self._column].value
+                for states, values in self._space.evaluated(number, [node]):
+                    floats[states] = values[0].view(float)
+        return floats
+
+    def __len__(self) -> int:
+        return len(self._space)
+
+    def read_only(self) -> Self:
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +88,8 @@ class Unstored:
         It has no moves or actions, so it serves to look things up, and is never solved."""
         count, nothing = len(self.space.blocks), Numbers(np.zeros(0))
         is_terminal = np.array([not each.positions for each in self.space.program.blocks])
-        paid = [Numbers(each) for each in self._payoffs()]
+        columns = max(len(block.payoffs) for block in self.blocks.values())
+        paid = [_Payoffs(self.space, column) for column in range(columns)]
         players = np.array(sorted(self.players), np.int8)
         by_seat = any(block.by_seat for block in self.blocks.values())
         return Chain(
@@ -86,38 +109,17 @@ class Unstored:
             time_unit=time_unit_of(self.game),
         )
 
-    def _payoffs(self) -> list[Reals]:
-        """A column for each seat, or one for the game. Its pages take memory only at endings."""
-        count = max(len(block.payoffs) for block in self.blocks.values())
-        columns = [np.zeros(len(self.space.blocks)) for _ in range(count)]
-        for number, block in self.blocks.items():
-            for states, values in self._evaluated(number, [each.value for each in block.payoffs]):
-                for column, paid in zip(columns, values.view(float)):
-                    column[states] = paid
-        return columns
-
     def count_decisions(self, among: Mask) -> int:
         """The positions in which somebody chooses, in the steps of these states."""
         count, constant = 0, self.space.program.constant
         for number, block in self.blocks.items():
             kinds = Counter((each.reached, each.player) for each in block.positions)
             kinds = Counter({key: n for key, n in kinds.items() if constant(key[1]) != CHANCE})
-            for states, values in self._evaluated(number, [node for key in kinds for node in key]):
+            nodes = [node for key in kinds for node in key]
+            for states, values in self.space.evaluated(number, nodes):
                 is_deciding = (values[::2] != 0) & (values[1::2] != CHANCE) & among[states]
                 count += int(is_deciding.sum(axis=1) @ np.array([*kinds.values()]))
         return count
-
-    def _evaluated(self, block: int, nodes: list[Node]) -> Iterator[tuple[Indices, Indices]]:
-        """Some of a block's states at a time, with a row of their values for each node."""
-        if not nodes:
-            return
-        evaluate, size = self.space.evaluator(block, nodes), 64 + AT_ONCE // len(nodes)
-        states = np.flatnonzero(self.space.blocks == block).astype(csr.INDEX)
-        for some in np.split(states, range(size, len(states), size)):
-            yield (
-                some,
-                evaluate(some)[0].swapaxes(0, 1).reshape(len(nodes), -1)[:, : len(some)].copy(),
-            )
 
     @property
     def can_be_stored(self) -> bool:

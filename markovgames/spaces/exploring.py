@@ -119,13 +119,14 @@ class TracedExplorer:
             budget.check_memory(BYTES_PER_EXIT * found.exits_reached, what, guards.PLAY_INSTEAD)
 
     def _space(self, found: Search, is_whole: bool = True) -> Space:
+        blocks = found.routines
         if is_whole:
             found.index.keys.resize((found.found, found.layout.length), refcheck=False)
-            found.routines.resize(found.found, refcheck=False)
-            found.routines -= 1
+            narrowest = np.min_scalar_type(len(found.program.blocks))
+            blocks = blocks[: found.found].astype(narrowest) - 1
         how = Exploration(len(set(found.program.routes) - {-1}))
         counts = self._starts.shape[1], found.exits_reached
-        return Space(found.program, found.layout, found.index, found.routines, how, *counts)
+        return Space(found.program, found.layout, found.index, blocks, how, *counts)
 
 
 def why_slow(tracer: Tracer, table: Table | None = None) -> Untraceable:
@@ -143,4 +144,4 @@ def why_slow(tracer: Tracer, table: Table | None = None) -> Untraceable:
     if largest is None:
         return Untraceable("the game is too small for tracing to pay")
     reason = "this line needs Python for nearly every state"
-    return tracer.functions.reasons.get(largest.site) or Untraceable(reason, largest.site)
+    return Untraceable(*tracer.functions.reasons.get(largest.site, (reason, largest.site)))

@@ -1,4 +1,4 @@
-"""The number of each state, by its key: a hash table that takes 5 to 11 bytes a state.
+"""The number of each state, by its key: a hash table that takes 5 to 10 bytes a state.
 
 A bucket holds a state's number plus 1 in as many bits as the table's size needs, and part of the
 key's hash in the others, so that few wrong keys are ever fetched.

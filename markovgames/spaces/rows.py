@@ -142,8 +142,8 @@ class RowWriter:
                             for n in self.float_columns
                         ]
             at = 1 + POSITION_SIZE * number
-            about = map(operand, (position.reached, position.player, position.name))
-            plan[at : at + POSITION_SIZE] = *about, start + len(plan), len(position.rows)
+            own = map(operand, (position.reached, position.player, position.name))
+            plan[at : at + POSITION_SIZE] = *own, start + len(plan), len(position.rows)
             for row in position.rows:
                 plan += (
                     operand(row.guard),

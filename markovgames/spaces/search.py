@@ -23,7 +23,7 @@ from markovgames.spaces.index import MISFIT, NEW, Exits, Index, copy_key, find_a
 
 LARGEST_WAVE, MOST_EXITS = 8192, 2**21  # the states of a wave, and all their exits
 DIRECT_BITS, DIRECT_SLOTS, DIRECT_NODES = 24, 4, 5000  # the most, for keys that need no hashing
-MOST_LOAD = 0.75  # of the index
+MOST_LOAD = 0.8  # of the index
 WORK_A_CALL = 2**22  # exits, after which the kernel returns so that limits are looked at
 # Why a state of a wave is not listed yet, in place of its count of exits. MISFIT is one too.
 WAITS, NEEDS_BLOCK = -1, -2

@@ -1,14 +1,14 @@
 """`Space`: all the states of a traced game, and listing what follows any of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from markovgames.arrays import Indices, Mask
+from markovgames.arrays import Indices, Mask, csr
 from markovgames.arrays.kernels import Kernel
 from markovgames.programs.code import Assembler, Routine
 from markovgames.programs.instructions import LANES
@@ -21,6 +21,7 @@ from markovgames.spaces.index import NEW, NOT_REACHED, Exits, Index, find_all, g
 from markovgames.spaces.packed import PackedStates
 
 BYTES_PER_UNSTORED_STATE = 40  # with its two bounds, once it is solved
+AT_ONCE = 2**16  # nodes times states that are evaluated together
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,16 @@ class Space:
     def evaluator(self, block: int, nodes: Sequence[Node]) -> "Evaluator":
         """What lists these nodes, and the exits, for states of one block."""
         return Evaluator(Lister(self, {block: nodes}), block)
+
+    def evaluated(self, block: int, nodes: Sequence[Node]) -> Iterator[tuple[Indices, Indices]]:
+        """Some of a block's states at a time, with a row of their values for each node."""
+        if not nodes:
+            return
+        evaluate, size = self.evaluator(block, nodes), LANES + AT_ONCE // len(nodes)
+        states = np.flatnonzero(self.blocks == block).astype(csr.INDEX)
+        for some in np.split(states, range(size, len(states), size)):
+            by_node = evaluate(some)[0].swapaxes(0, 1).reshape(len(nodes), -1)
+            yield some, by_node[:, : len(some)].copy()
 
 
 class Listing(NamedTuple):

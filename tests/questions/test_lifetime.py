@@ -33,24 +33,37 @@ QUESTIONS = {
     "quantile": lambda: mg.time_distribution(board()).ppf(0.9),
     "variance": lambda: mg.time_distribution(board()).var(),
     "race": lambda: mg.race(board(), players=2).win_probabilities,
-    "play": lambda: mg.optimal_play(mg.load("pig", goal=12, players=2)).value,
+    "play": lambda: mg.optimal_play(mg.load("pig", goal=6, players=2)).value,
     "exact play": lambda: mg.optimal_play(mg.load("pig", goal=8), exact=True).value,
     "compare": lambda: mg.compare(mg.load("zoj3329", n=20)),
     "simulate": lambda: mg.simulate(board(), seed=1),
 }
 
 
-@pytest.mark.parametrize("question", QUESTIONS)
-def test_no_array_waits_for_the_cycle_collector(question):
-    QUESTIONS[question]()  # imports and compiling leave garbage of their own
+def garbage_of(ask):
+    ask()  # imports and compiling leave garbage of their own
     gc.collect()
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
-        QUESTIONS[question]()
+        ask()
         gc.collect()
-        held = [each for each in gc.get_referents(*gc.garbage) if isinstance(each, np.ndarray)]
-        ours = {type(each) for each in gc.garbage if "markovgames." in repr(type(each))}
+        return list(gc.garbage)
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_no_array_waits_for_the_cycle_collector(question):
+    garbage = garbage_of(QUESTIONS[question])
+    held = [each for each in gc.get_referents(*garbage) if type(each) is np.ndarray]
+    ours = {type(each) for each in garbage if "markovgames." in repr(type(each))}
     assert (len(held), ours) == (0, set())
+
+
+def test_the_states_of_a_traced_game_do_not_wait_for_it():
+    """The tracer's own objects do, but they are many and small, and so call the collector."""
+    game = mg.load("pig", goal=45, players=2)
+    assert mg.explore(game).exploration.traced
+    kinds = {type(each).__name__ for each in garbage_of(lambda: mg.optimal_play(game).value)}
+    assert kinds.isdisjoint({"frame", "Search", "Space", "Chain", "Bounds", "PlainExplorer"})

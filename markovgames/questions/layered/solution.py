@@ -50,6 +50,7 @@ class Task:
             steps = {n: Step(program, block, self.aim) for n, block in blocks if block.positions}
             return Machine(self.game.space, self.aim, steps)
 
+    @cached_property
     def final(self) -> Reals:
         """For each state in which play stops."""
         stop, payoff = self.query.stop, self.query.chain.payoff
@@ -62,10 +63,9 @@ class Task:
     @cached_property
     def range(self) -> Range:
         """That all values are in."""
-        final = self.final()
         if self.aim.time or self.aim.reward:
             return Range(0.0 if self.aim.time else -math.inf, math.inf)
-        return Range(float(final.min(initial=0)), float(final.max(initial=0)))
+        return Range(float(self.final.min(initial=0)), float(self.final.max(initial=0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,13 +132,13 @@ def _solved(task: Task, layers: dict[int, Layer]) -> Solution:
     """With much slack, cycles settle sooner. If that leaves too wide a bound, it is cut."""
     machine, rtol, stop = task.machine, task.query.rtol, task.query.stop
     slack = float(np.clip(rtol / MOVES_PER_GAME, LEAST_SLACK, MOST_SLACK))
-    solution = Solution(task, backward.solve(machine, layers, stop, task.final(), slack))
+    solution = Solution(task, backward.solve(machine, layers, stop, task.final, slack))
     is_cyclic = any(layer.cyclic for layer in layers.values())
     if (error := solution.relative_error()) <= rtol or not is_cyclic or slack == LEAST_SLACK:
         return solution
     del solution
     slack = max(LEAST_SLACK, slack * rtol / error / 4)
-    return Solution(task, backward.solve(machine, layers, stop, task.final(), slack))
+    return Solution(task, backward.solve(machine, layers, stop, task.final, slack))
 
 
 def _overhead(layers: dict[int, Layer]) -> float:

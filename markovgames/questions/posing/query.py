@@ -56,7 +56,8 @@ class Query:
     @cached_property
     def stop(self) -> Mask:
         """Where play ends: at the target, at a state to avoid, or at any other ending."""
-        stop = self.target | self.chain.terminal
+        is_outline = self.target is self.chain.terminal and not len(self.chain.indices)
+        stop = self.target if is_outline else self.target | self.chain.terminal  # spares a copy
         return stop if self.avoid is None else stop | self.avoid
 
     def require_start(self) -> int:

@@ -64,7 +64,7 @@ class Amounts:
             return amount
         if number_kind(number) is float:
             run.raise_if(
-                graph.negated(_between(graph, -math.inf, number.node, math.inf)), ValueError()
+                graph.negated(_between(graph, -math.inf, number.node, math.inf)), ValueError
             )
             return Amount(number.node, FALSE)
         if number_kind(number):
@@ -75,7 +75,7 @@ class Amounts:
     def duration(self, number: Value) -> Amount:
         amount = self.of(number)
         if amount not in (self.zero, self.one):
-            self._run.raise_if(_less(self._graph, amount.value, FALSE), ValueError())
+            self._run.raise_if(_less(self._graph, amount.value, FALSE), ValueError)
         return amount
 
     def chance(self, number: Value) -> tuple[Amount, Node]:
@@ -84,7 +84,7 @@ class Amounts:
         if amount in self._positive:
             return amount, TRUE
         least = graph.node_of(-ROUND_OFF if amount.exact == FALSE else 0.0, float)
-        self._run.raise_if(_less(graph, amount.value, least), ValueError())
+        self._run.raise_if(_less(graph, amount.value, least), ValueError)
         if (possible := _less(graph, FALSE, amount.value)) == TRUE:
             self._positive.add(amount)
         return amount, possible
@@ -102,7 +102,7 @@ class Amounts:
         else:
             total = graph.node_of(self._plain_total(edges, known), float)
         is_one = _between(graph, 1 - ROW_TOLERANCE, total, 1 + ROW_TOLERANCE)
-        self._run.raise_if(graph.negated(is_one), ValueError())
+        self._run.raise_if(graph.negated(is_one), ValueError)
         return total
 
     def _plain_total(self, edges: Sequence[Edge], bits: list[int | None]) -> float:

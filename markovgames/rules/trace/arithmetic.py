@@ -78,14 +78,14 @@ def _on_whole_numbers(run: Paths, function: Operator, x: Node, y: Node) -> Node 
             graph.node(Op.SUBTRACT, x, y) if fixed is None else graph.add(x, graph.constant(-fixed))
         )
     if function in (operator.floordiv, operator.mod):
-        run.raise_if(graph.equal(y, FALSE), ZeroDivisionError())
+        run.raise_if(graph.equal(y, FALSE), ZeroDivisionError)
         if fixed is None or fixed < 0 or fixed & fixed - 1:
             return graph.node(Op.REMAINDER if function is operator.mod else Op.QUOTIENT, x, y)
         if function is operator.mod:
             return graph.node(Op.AND, x, graph.constant(fixed - 1))
         return graph.node(Op.SHIFT_RIGHT, x, graph.constant(fixed.bit_length() - 1))
     if function in (operator.lshift, operator.rshift):
-        run.raise_if(graph.less(y, FALSE), ValueError())
+        run.raise_if(graph.less(y, FALSE), ValueError)
         if function is operator.rshift:
             return graph.node(Op.SHIFT_RIGHT, x, y)
         if fixed is None:  # so that it does not overflow in a state that does not get here
@@ -101,7 +101,7 @@ def _on_floats(run: Paths, function: Operator, x: Node, y: Node) -> Value:
     graph = run.graph
     if function in _ON_FLOATS:
         if function is operator.truediv:
-            run.raise_if(is_zero(graph, y), ZeroDivisionError())
+            run.raise_if(is_zero(graph, y), ZeroDivisionError)
         return graph.value(graph.node(_ON_FLOATS[function], x, y), float)
     if function not in COMPARISONS:
         return NotImplemented

@@ -48,7 +48,7 @@ def _of_plain(run: Paths, owner: object, name: str) -> Value:
     try:
         return getattr(owner, name)
     except Exception as error:
-        raise Raised(error) from None
+        raise Raised(type(error)) from None
 
 
 def _of_class(run: Paths, kind: type, owner: Value, name: str) -> Value:

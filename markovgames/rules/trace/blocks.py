@@ -179,7 +179,7 @@ class BlockBuilder:
         """The seat in the whole game of a subgame's player."""
         graph = self._graph
         while turn is not None:
-            self._run.raise_if(graph.less(TRUE, player), ValueError())
+            self._run.raise_if(graph.less(TRUE, player), ValueError)
             if player != FALSE:
                 following = graph.add(turn.player, TRUE)
                 seats = graph.constant(2 if turn.place.turn else self._seats)

@@ -242,7 +242,7 @@ def locate(run: Paths, items: Items, index: Value) -> tuple[list[Node], Node]:
     *positions, length = _position_nodes(run, guards)
     wanted = _from_the_start(run, index, length)
     inside = graph.both(graph.negated(graph.less(wanted, FALSE)), graph.less(wanted, length))
-    run.raise_if(graph.negated(inside), IndexError())
+    run.raise_if(graph.negated(inside), IndexError)
     return positions, wanted
 
 
@@ -324,7 +324,7 @@ def _entry(run: Paths, box: Box, key: Value) -> Value:
         if box.kind is Counter:
             return 0
         if box.factory is None:
-            run.raise_if(TRUE, KeyError())
+            run.raise_if(TRUE, KeyError)
         set_item(run, box, key, default := run.call(box.factory, (), {}))
         return default
 
@@ -462,9 +462,7 @@ def unpacked(run: Paths, value: Value, count: int, starred: int | None = None) -
     items = Items.of(list, items_of(run, value))
     found = count_of(run, [guard for guard, _ in items.guarded()])
     misfit = operator.ne if starred is None else operator.lt
-    run.raise_if(
-        truth(run, operate(run, misfit, found, count - (starred is not None))), ValueError()
-    )
+    run.raise_if(truth(run, operate(run, misfit, found, count - (starred is not None))), ValueError)
     if starred is None and not items.guards:
         return list(items.items)
     whole, after = as_sequence(run, items), 0 if starred is None else count - starred - 1

@@ -37,13 +37,13 @@ def seat(run: Paths, player: Value) -> Node:
         player = operator.index(pinned(run, player))
     if type(player) is not int or not 0 <= player <= MAX_SEAT:
         for test, limit in ((operator.lt, 0), (operator.gt, MAX_SEAT)):
-            run.raise_if(truth(run, operate(run, test, player, limit)), ValueError())
+            run.raise_if(truth(run, operate(run, test, player, limit)), ValueError)
     return run.graph.node_of(player, int)
 
 
 def actions_of(run: Paths, mapping: Value) -> list[Action]:
     actions = [Action(guard, name, name, step) for guard, name, step in entries_of(run, mapping)]
-    run.raise_if(run.graph.negated(any_of(run, [each.guard for each in actions])), ValueError())
+    run.raise_if(run.graph.negated(any_of(run, [each.guard for each in actions])), ValueError)
     return actions
 
 
@@ -60,7 +60,7 @@ def as_matrix(run: Paths, actions: list[Action], transposed: bool) -> list[Actio
     for i, row in enumerate(rows):
         for j, column in enumerate(columns):
             given = cells[i, j].guard if (i, j) in cells else 0
-            run.raise_if(graph.both(graph.both(row, column), graph.negated(given)), ValueError())
+            run.raise_if(graph.both(graph.both(row, column), graph.negated(given)), ValueError)
     return [cells[place] for place in sorted(cells)]
 
 
@@ -84,7 +84,7 @@ class _Side:
         for later, (action, _) in enumerate(self._actions):
             for earlier, (other, _) in enumerate(self._actions[:later]):
                 both = graph.both(guards[earlier], guards[later])
-                run.raise_if(graph.both(both, equal(run, action, other)), ValueError())
+                run.raise_if(graph.both(both, equal(run, action, other)), ValueError)
         return guards
 
 

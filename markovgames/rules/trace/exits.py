@@ -54,7 +54,7 @@ def slots_for(run: Paths, schema: Schema, state: Value) -> tuple[Node, ...]:
     try:
         return run.remembered(slots_for, [state], find)
     except (Misfit, Raised) as problem:
-        if isinstance(problem, Raised) and not isinstance(problem.error, Misfit):
+        if isinstance(problem, Raised) and not issubclass(problem.kind, Misfit):
             raise
         raise Restart(*_examples(run, state)) from None
 

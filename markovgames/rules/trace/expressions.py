@@ -86,7 +86,7 @@ def _name(run: Paths, frame: Frame, node: ast.Name) -> Value:
     if value is UNSET or type(value) is Cases:
         for guard, option in options_of(value):
             if option is UNSET:
-                run.raise_if(guard, NameError(node.id))
+                run.raise_if(guard, NameError)
         possible = [
             (guard, option)
             for guard, option in options_of(value)
@@ -267,7 +267,7 @@ def _call(run: Paths, frame: Frame, node: ast.Call) -> Value:
         value = evaluate(run, frame, keyword.value)
         entries = entries_in(run, value) if keyword.arg is None else [(TRUE, keyword.arg, value)]
         given = {pinned(run, name): each for guard, name, each in entries if run.pin_guard(guard)}
-        run.raise_if(int(not given.keys().isdisjoint(keywords)), TypeError())
+        run.raise_if(int(not given.keys().isdisjoint(keywords)), TypeError)
         keywords |= given
     if function is super and not arguments:
         first = frame.definition.code.co_varnames[0]

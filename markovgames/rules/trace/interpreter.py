@@ -59,7 +59,8 @@ class Functions:
         self._users = {function.__code__ for function in Reach(*roots).functions}
         self._definitions: dict[CodeType, Definition | None] = {}
         self.better_as_tables: set[CodeType] = set()
-        self.reasons: dict[Site | None, Untraceable] = {}  # why the call there became a table
+        # Why the call at a site became a table, and the line to blame:
+        self.reasons: dict[Site | None, tuple[str, Site | None]] = {}
 
     def definition(self, function: FunctionType) -> Definition | None:
         """None for a library's function, and for one whose source is not at hand."""
@@ -181,7 +182,7 @@ class Interpreter(Paths):
                     raise
                 if self.active:
                     self._functions.better_as_tables.add(function.__code__)
-                    self._functions.reasons.setdefault(site, problem)
+                    self._functions.reasons.setdefault(site, (problem.reason, problem.site))
             self.site = site
             return NotImplemented
         finally:
@@ -246,7 +247,7 @@ def _bound(
         entries = Entries(tuple((TRUE, *entry) for entry in others.items()))
         variables[rest[0]] = new_box(run, dict, entries)
     if is_wrong or (others and not code.co_flags & inspect.CO_VARKEYWORDS):
-        raise Raised(TypeError(f"wrong arguments for {code.co_name}"))
+        raise Raised(TypeError)
     return variables
 
 
@@ -269,7 +270,7 @@ def _record(run: Paths, kind: type, arguments: Sequence[Value], keywords: Keywor
     try:
         made = kind(*markers[: len(arguments)], **dict(zip(keywords, markers[len(arguments) :])))
     except TypeError as error:
-        raise Raised(error) from None
+        raise Raised(type(error)) from None
     fields = [getattr(made, name) for name in names]
     return Items(kind, tuple(given[each] if type(each) is object else each for each in fields))
 

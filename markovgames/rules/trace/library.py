@@ -292,7 +292,7 @@ def _zip(run: Paths, *iterables: Value, strict: Value = False) -> Value:
         lengths = [containers.count_of(run, [guard for guard, _ in each]) for each in columns]
         for other in lengths[1:] if strict is not False else ():
             differs = graph.negated(equal(run, lengths[0], other))
-            run.raise_if(graph.both(truth(run, strict), differs), ValueError())
+            run.raise_if(graph.both(truth(run, strict), differs), ValueError)
         rows = [tuple(zip(*row)) for row in zip(*columns)]
         return [(functools.reduce(graph.both, g), compound(tuple, items)) for g, items in rows]
 
@@ -335,7 +335,7 @@ def _next(run: Paths, stream: Value, default: Value = UNSET) -> Value:
         return NotImplemented
     items = items_of(run, stream)
     if default is UNSET:
-        run.raise_if(run.graph.negated(any_of(run, [g for g, _ in items])), StopIteration())
+        run.raise_if(run.graph.negated(any_of(run, [g for g, _ in items])), StopIteration)
     return merge_all(run.graph, items + [(TRUE, default)] * (default is not UNSET))
 
 
@@ -397,5 +397,5 @@ def _reduce(run: Paths, function: Value, iterable: Value, initial: Value = UNSET
     items = items_of(run, iterable)
     if initial is UNSET:
         (guard, initial), *items = without_gaps(run, items) or [(FALSE, None)]
-        run.raise_if(run.graph.negated(guard), TypeError())
+        run.raise_if(run.graph.negated(guard), TypeError)
     return _fold(run, lambda total, item: run.call(function, (total, item), {}), items, initial)

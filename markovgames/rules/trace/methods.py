@@ -104,7 +104,7 @@ def _sequence_method(run: Paths, name: str, box: Value, items: Guarded, *argumen
         matches = [graph.both(guard, equal(run, item, *arguments)) for guard, item in items]
         if name == "count":
             return containers.count_of(run, matches)
-        run.raise_if(graph.negated(any_of(run, matches)), ValueError())
+        run.raise_if(graph.negated(any_of(run, matches)), ValueError)
         positions = containers.positions_of(run, [guard for guard, _ in items])
         first = merge_all(graph, list(zip(matches, positions)))
         if name == "remove":

@@ -120,7 +120,7 @@ def operate(run: Paths, function: Operator, a: Value, b: Value) -> Value:
         try:
             return function(a, b)
         except Exception as error:
-            raise Raised(error) from None
+            raise Raised(type(error)) from None
     if (result := on_numbers(run, function, a, b)) is not NotImplemented:
         return result
     if type(a) is Cases:

@@ -56,7 +56,7 @@ def _extreme(
         found = graph.either(found, guard)
     if default is not UNSET:
         return merge(graph, found, best, default)
-    run.raise_if(graph.negated(found), ValueError())
+    run.raise_if(graph.negated(found), ValueError)
     return best
 
 

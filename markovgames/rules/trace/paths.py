@@ -224,12 +224,12 @@ class Paths:
         """Whether every state that gets here meets these conditions."""
         return all(each in self.path or each in self.certain for each in path)
 
-    def raise_if(self, guard: Node, error: BaseException) -> None:
-        """Python raises this error where the guard is true."""
+    def raise_if(self, guard: Node, kind: type[BaseException]) -> None:
+        """Python raises such an error where the guard is true."""
         if guard == FALSE:
             return
         if guard == TRUE or (self.graph.lanes(guard) & self.active and self.pin_guard(guard)):
-            raise Raised(error)
+            raise Raised(kind)
         self.fail_if(guard)
 
     def branch(
@@ -296,7 +296,7 @@ class Paths:
         if not taking:
             return None
         self.pin_guard(condition)  # an error cannot be merged, so all states must take this side
-        raise self._adopt(side)
+        raise Raised(self._adopt(side).kind)
 
     def _adopt(self, side: _Side) -> Value:
         for (holder, name), value in side.changes.items():
@@ -313,7 +313,7 @@ class Paths:
         try:
             return _Side(action(), changes, self.failed)
         except Raised as raised:
-            return _Side(raised, changes, self.failed)
+            return _Side(Raised(raised.kind), changes, self.failed)
         finally:
             for (holder, name), old in self._old_values.items():
                 changes[holder, name], holder.variables[name] = holder.variables[name], old
@@ -355,7 +355,7 @@ class Paths:
         if pure and any(type(holder) is not Stream for holder, _ in side.changes):
             raise self.untraceable("a generator or a die's function changes a variable")
         if type(result := self._adopt(side)) is Raised:
-            raise result
+            raise Raised(result.kind)
         return result, side.failed
 
 

@@ -114,7 +114,7 @@ def call_method(run: Paths, name: str, receiver: Value, argument: Value) -> Valu
     assert bits is not None
     if name in ("add", "discard", "remove") and type(receiver) is Box and not receiver.copied:
         if name == "remove":
-            run.raise_if(graph.negated(has(run, bits, argument)), KeyError())
+            run.raise_if(graph.negated(has(run, bits, argument)), KeyError)
         bits = _bitwise(
             run, operator.or_ if name == "add" else operator.sub, bits, bit_of(run, argument)
         )

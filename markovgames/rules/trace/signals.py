@@ -16,10 +16,14 @@ class Untraceable(Exception):
 
 
 class Raised(Exception):
-    """The rules raise `error` in all the sample states that get here."""
+    """The rules raise an error of this kind in all the sample states that get here.
 
-    def __init__(self, error: BaseException) -> None:
-        self.error = error
+    One that is kept must be a copy that is never raised. A traceback would hold on to the frames
+    of all the callers, and so to a whole game's arrays.
+    """
+
+    def __init__(self, kind: type[BaseException]) -> None:
+        self.kind = kind
 
 
 class Split(Exception):

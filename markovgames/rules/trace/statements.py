@@ -161,7 +161,7 @@ class Body:
 
     def _on_Assert(self, node: ast.Assert) -> None:
         holds = condition(self._run, self._frame, node.test)
-        self._run.raise_if(self._run.graph.negated(holds), AssertionError())
+        self._run.raise_if(self._run.graph.negated(holds), AssertionError)
 
     def _on_Raise(self, node: ast.Raise) -> None:
         kind = node.exc and self._value(node.exc.func if type(node.exc) is ast.Call else node.exc)
@@ -170,7 +170,7 @@ class Body:
         for argument in node.exc.args if type(node.exc) is ast.Call else ():
             if type(argument) is not ast.JoinedStr:  # a message needs no table
                 self._value(argument)
-        raise Raised(kind.__new__(kind))
+        raise Raised(kind)
 
     def _on_If(self, node: ast.If) -> Flow:
         run, guard = self._run, condition(self._run, self._frame, node.test)
@@ -215,11 +215,11 @@ class Body:
 
     def _handle(self, raised: Raised, handlers: Sequence[ast.ExceptHandler]) -> Flow:
         for handler in handlers:
-            if handler.type is None or isinstance(raised.error, self._value(handler.type)):
-                if not isinstance(raised.error, CATCHABLE):
-                    raise self._run.untraceable(f"the rules catch a {type(raised.error).__name__}")
+            if handler.type is None or issubclass(raised.kind, self._value(handler.type)):
+                if not issubclass(raised.kind, CATCHABLE):
+                    raise self._run.untraceable(f"the rules catch a {raised.kind.__name__}")
                 return self._block(handler.body)
-        raise raised
+        raise Raised(raised.kind)
 
     def _on_For(self, node: ast.For) -> Flow:
         def round_with(item: Value) -> Flow:

@@ -139,7 +139,7 @@ class _Call:
         except (Untraceable, Restart):
             raise
         except Exception as error:
-            result, given = Raised(error), None
+            result, given = Raised(type(error)), None
         if not self.is_quick:
             self._effects.require_none()
             if given and any(map(_has_changed, given, self._arguments(key))):
@@ -250,7 +250,7 @@ def _called_now(
     except (Untraceable, Restart):
         raise
     except Exception as error:
-        result = Raised(error)
+        result = Raised(type(error))
     run.effects.require_none()
     return result
 
@@ -279,7 +279,7 @@ def adopted(run: Paths, call: Callable[[], Value]) -> Value:
     makes a new one each time."""
     result = call()
     if type(result) is Raised:
-        raise result
+        raise Raised(result.kind)
     if type(result) is _Listed:
         return iterator(run, lambda: [(TRUE, item) for item in result])
     if type(result) in CONTAINERS or (type(result) is tuple and _holds_containers(result)):
@@ -374,10 +374,10 @@ def _new_lookup(run: Paths, call: _Call, function: Tabulated, kind: type | None)
     entry = graph.node(Op.LOOKUP, needed, *leaves, detail=table)
     failed = graph.equal(entry, graph.constant(FAILED))
     if graph.lanes(failed) & run.active:
-        errors = [each.error for key in keys if type(each := function.results[key]) is Raised]
-        if len(set(map(type, errors))) != 1:
+        errors = {each.kind for key in keys if type(each := function.results[key]) is Raised}
+        if len(errors) != 1:
             raise run.untraceable("the rules raise errors of several kinds")
-        run.raise_if(failed, errors[0])
+        run.raise_if(failed, errors.pop())
     return Lookup(
         [] if everywhere else [*run.path], failed, graph.select(failed, FALSE, entry), kind
     )

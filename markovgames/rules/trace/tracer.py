@@ -159,7 +159,7 @@ class Tracer:
                 self.show(states)
                 raise
             except Split as parting:
-                self._split(number, parting, states)
+                self._split(number, parting.node, parting.site, states)
                 return 0
             kind.samples, kind.block = samples, len(self._blocks) - 1
             self.show(states := self._unserved(kind, states))
@@ -194,19 +194,19 @@ class Tracer:
         self._kinds.append(_Kind(np.zeros((2 * self.schema.width, 0), np.int64)))
         return len(self._kinds) - 1
 
-    def _split(self, number: int, parting: Split, states: Indices) -> None:
+    def _split(self, number: int, node: Node, site: Site | None, states: Indices) -> None:
         """Send the states of a kind on to one new kind for each value of a node."""
         graph, old = self.graph, self._kinds[number]
 
         def new_kind(key: Sequence[int]) -> int:
-            self.splits[parting.site] += 1
+            self.splits[site] += 1
             return self._new_kind()
 
         table = graph.tables.add(
-            Table("kind of state {}", new_kind, 1, parting.site, results=Results(OBJECTS))
+            Table("kind of state {}", new_kind, 1, site, results=Results(OBJECTS))
         )
         is_here = graph.equal(self._route, graph.constant(number))
-        onward = graph.node(Op.LOOKUP, is_here, parting.node, detail=table)
+        onward = graph.node(Op.LOOKUP, is_here, node, detail=table)
         self._route = graph.select(is_here, onward, self._route)
         graph.look_at(old.samples)
         for each in np.unique(kinds := graph.samples(self._route)).tolist():
@@ -237,7 +237,7 @@ class Tracer:
             self._plain_subgames = True
             return self._block_for(samples)
         except Raised as raised:
-            raise run.untraceable(f"the rules fail with {type(raised.error).__name__}") from None
+            raise run.untraceable(f"the rules fail with {raised.kind.__name__}") from None
         except RecursionError:
             raise run.untraceable("the rules nest too deeply") from None
         finally:
