@@ -29,7 +29,7 @@ from markovgames.rules.measures import measures_of
 from markovgames.rules.side_effects import Snapshot
 from markovgames.rules.states import State, is_hashable
 from markovgames.spaces import guards
-from markovgames.spaces.space import BYTES_PER_UNSTORED_STATE, Space
+from markovgames.spaces.space import Space
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -173,10 +173,13 @@ def _most_states(game: Game, whole: bool, stored: bool = True) -> float | None:
     may be small, once that has the states that any game is allowed."""
     fewest = vars(type(game)).get("_fewest_states", lambda _: 1)(game)  # not for a subclass's rules
     most = budget.state_limit(fewest)
-    if fewest > most and not stored and budget.current().max_states is None:
-        most = max(most, budget.memory_limit() // BYTES_PER_UNSTORED_STATE)
+    may_be_layered = not stored and budget.current().max_states is None
+    if fewest > most and may_be_layered:
+        most = max(most, budget.memory_limit() // guards.BYTES_PER_UNSTORED_STATE)
     if fewest <= most:
         return None
+    if whole and may_be_layered:
+        raise guards.too_large(game, fewest)
     if whole:
         raise guards.too_many_states(game, most)
     return budget.current().max_states or budget.FEW_STATES

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from markovgames import budget
 from markovgames.arrays import Indices
+from markovgames.errors import LimitError
 from markovgames.programs.tables import Table
 from markovgames.progress import Progress
 from markovgames.rules.states import State
 from markovgames.rules.trace.signals import Untraceable
 from markovgames.rules.trace.tracer import Tracer
-from markovgames.spaces import guards, search
+from markovgames.spaces import guards, scouting, search
 from markovgames.spaces.exploration import Exploration
 from markovgames.spaces.index import MISFIT
 from markovgames.spaces.search import Search
-from markovgames.spaces.space import BYTES_PER_UNSTORED_STATE, Space
+from markovgames.spaces.space import Space
 
 WORK_PER_STOP, WORK_PER_ENTRY = 50, 4  # of the kernel, and of a table, in the tracer's units
 MOST_MISFITS = 256  # states of a block from which the next layout is worked out
@@ -24,6 +26,7 @@ BYTES_PER_EXIT = 24  # once it is stored as a move
 # A game that is too large to store is solved in layers. One with many thousands of them gains
 # nothing by that, and is more often endless. So at some time this many states must have waited,
 LEAST_WIDTH, MOST_DEPTH = 20_000, 3000  # and the states may be at most so many times as many.
+SCOUTING_FROM = 6_000_000  # states, after which it adds at most a tenth to the search
 
 
 class TracedExplorer:
@@ -34,6 +37,7 @@ class TracedExplorer:
         self._search: Search | None = None
         self._memory = guards.memory_watch(tracer.game)
         self._width = 0  # the most states that have waited at once
+        self._has_scouted = False
         self._times_stuck: Counter[object] = Counter()
 
     @property
@@ -51,25 +55,32 @@ class TracedExplorer:
             self._search = Search(tracer.program(), self._starts)
             self._memory.check()
         while self.done < self.found:
-            if not self._trace(may_go_on):
+            if not self._advance(self._search, may_go_on, search.WORK_A_CALL):
                 return None
-            if why := self._search.advance():
-                self._remove_obstacle(self._search, why)
-                if why == search.WAITS and not may_go_on():
-                    return None
-            if why != search.WAITS:
-                self._check_limits(self._search)
-                progress.update(self.found)
+            self._check_limits(self._search)
+            self._look_ahead(self._search, may_go_on)
+            progress.update(self.found)
         return self._space(self._search)
 
-    def _trace(self, may_go_on: Callable[[], bool]) -> bool:
+    def _advance(self, found: Search, may_go_on: Callable[[], bool], work: int) -> bool:
+        """List more states, or remove what prevents that. Returns False if it has to pause."""
+        while self._trace(found, may_go_on):
+            if why := found.advance(work):
+                self._remove_obstacle(found, why)
+            if why != search.WAITS:
+                return True
+            if not may_go_on():
+                break
+        return False
+
+    def _trace(self, found: Search, may_go_on: Callable[[], bool]) -> bool:
         tracer = self._tracer
         while not tracer.is_done:
             if not may_go_on():
                 return False
             tracer.trace_next()
-        if self._search and not tracer.is_as_in(self._search.program):
-            self._search.use(tracer.program())
+        if not tracer.is_as_in(found.program):
+            found.use(tracer.program())
         return True
 
     def _remove_obstacle(self, found: Search, why: int) -> None:
@@ -104,16 +115,48 @@ class TracedExplorer:
                 )
         return np.hstack(columns)
 
+    def _look_ahead(self, found: Search, may_go_on: Callable[[], bool]) -> None:
+        """Once, refuse a game that is far too large, long before its states fill the memory."""
+        is_due = found.found >= SCOUTING_FROM and found.found - found.done >= LEAST_WIDTH
+        if self._has_scouted or not is_due:
+            return
+        self._has_scouted = True
+        try:
+            least = scouting.least_states(found, partial(self._list_first, may_go_on))
+        finally:
+            found.use(self._tracer.program())  # the tables may have outgrown its routines
+            self._times_stuck.clear()
+        if least > self._most_states(found):
+            raise self._too_many(found, least)
+
+    def _list_first(self, may_go_on: Callable[[], bool], party: Search, count: int) -> bool:
+        self._times_stuck.clear()
+        while party.done < count:
+            if not self._advance(party, may_go_on, work=1):
+                return False
+        return True
+
+    def _may_be_layered(self, found: Search) -> bool:
+        """Whether only the memory limits the states."""
+        is_wide = self._width >= max(LEAST_WIDTH, found.found / MOST_DEPTH)
+        return is_wide and not self._stores and budget.current().max_states is None
+
+    def _most_states(self, found: Search) -> float:
+        most = budget.state_limit(found.found)
+        if self._may_be_layered(found):
+            most = max(most, budget.memory_limit() // guards.BYTES_PER_UNSTORED_STATE)
+        return min(most, guards.MOST_STATES)
+
+    def _too_many(self, found: Search, least: float) -> LimitError:
+        latest = self._space(found, is_whole=False).states[found.found - 1]
+        if self._may_be_layered(found) or least > guards.MOST_STATES:
+            return guards.too_large(self._tracer.game, least, latest)
+        return guards.too_many_states(self._tracer.game, self._most_states(found), latest)
+
     def _check_limits(self, found: Search) -> None:
-        count = found.found
-        self._width = max(self._width, count - found.done)
-        most = budget.state_limit(count)
-        is_wide = self._width >= max(LEAST_WIDTH, count / MOST_DEPTH)
-        if is_wide and not self._stores and budget.current().max_states is None:
-            most = max(most, budget.memory_limit() // BYTES_PER_UNSTORED_STATE)
-        if count > min(most, 2**31 - 2**21):
-            latest = self._space(found, is_whole=False).states[count - 1]
-            raise guards.too_many_states(self._tracer.game, most, latest)
+        self._width = max(self._width, found.found - found.done)
+        if found.found > self._most_states(found):
+            raise self._too_many(found, found.found)
         if self._stores or self._width < LEAST_WIDTH:
             what = f"exploring the states of {type(self._tracer.game).__name__}"
             budget.check_memory(BYTES_PER_EXIT * found.exits_reached, what, guards.PLAY_INSTEAD)

@@ -12,6 +12,8 @@ from markovgames.rules.states import State
 PLAY_INSTEAD = "mg.simulate (markovgames simulate) plays a game without exploring it"
 LARGE_STATE = 16_384  # as `size_of` counts
 MOST_POSITIONS = 500_000  # within one step, unless max_states is given
+BYTES_PER_UNSTORED_STATE = 40  # with its two bounds, once it is solved
+MOST_STATES = 2**31 - 2**21  # that can be numbered
 _PART = 8
 _MOST_COUNTED = 2**26
 
@@ -22,6 +24,25 @@ def too_many_states(game: object, most: float, latest: State = None) -> LimitErr
         f"the rules of {type(game).__name__} give more than {most:,.0f} states{example}; if the "
         "game is finite, raise the limit with mg.limits(max_states=N) or --max-states. "
         f"{PLAY_INSTEAD}"
+    )
+
+
+def too_large(game: object, least: float, latest: State = None) -> LimitError:
+    """For a game with at least so many states, which do not fit even if no move is stored."""
+    example = "" if latest is None else f", such as {show(latest)}"
+    if least > MOST_STATES:
+        least, remedy = MOST_STATES, "no limit can allow many more"
+    else:
+        size = least * BYTES_PER_UNSTORED_STATE / budget.GIB
+        remedy = (
+            f"those alone take {size:.3g} GiB, and there may be far more. If the game is finite "
+            "and would fit this machine, raise the limit with mg.limits(max_memory=BYTES) or "
+            "--max-memory"
+        )
+    rounded_down = int(least) - int(least) % 10 ** max(0, len(str(int(least))) - 2)
+    return LimitError(
+        f"the rules of {type(game).__name__} give at least {rounded_down:,} states{example}; "
+        f"{remedy}. {PLAY_INSTEAD}"
     )
 
 

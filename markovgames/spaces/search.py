@@ -124,15 +124,15 @@ class Search:
             exits=Exits.with_room(exits),
         )
 
-    def advance(self) -> int:
-        """List more states. Returns 0, or the reason why it cannot go on."""
+    def advance(self, work: int = WORK_A_CALL) -> int:
+        """List more states, and at least one wave. Returns 0, or the reason why it cannot go on."""
         if not _is_begun(self._waves[0]):
             self._waves.reverse()
         first, second = self._waves
         if _is_begun(first):
             return self._call(first, True, 0)
         if self.found - self.done < 2 * self._size or self._counts[INDEXED] < self.found:
-            return self._call(first, True, WORK_A_CALL)
+            return self._call(first, True, work)
         for wave, begin in ((first, self.done), (second, self.done + self._size)):
             wave.extent[:], wave.counts[:] = (begin, begin + self._size, -1, 0), WAITS
         threads.in_parallel(lambda wave: self._call(wave, False, 0), self._waves)
@@ -152,6 +152,14 @@ class Search:
         """Forget the waves in hand."""
         for wave in self._waves:
             wave.extent[:] = 0
+
+    def begin_again(self, states: Indices) -> None:
+        """Forget all but these states."""
+        self.index.keys[: len(states)] = self.index.keys[states]
+        self.index.buckets.fill(0)
+        self.routines[: self.found] = 0
+        self._counts[:] = 0, len(states), 0, 0
+        self.try_again()
 
     @property
     def exits_reached(self) -> int:

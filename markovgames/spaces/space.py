@@ -20,7 +20,6 @@ from markovgames.spaces.exploration import Exploration
 from markovgames.spaces.index import NEW, NOT_REACHED, Exits, Index, find_all, gather_exits
 from markovgames.spaces.packed import PackedStates
 
-BYTES_PER_UNSTORED_STATE = 40  # with its two bounds, once it is solved
 AT_ONCE = 2**16  # nodes times states that are evaluated together
 
 
