@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from markovgames.arrays import Indices
 from markovgames.chains.plain import PlainExplorer
+from markovgames.programs.tables import Table
 from markovgames.progress import Progress
 from markovgames.rules.game import Game
 from markovgames.rules.identity import compares_identity
@@ -88,6 +89,7 @@ class _Race:
         self._sample: Indices | None = None
         self._has_served = False  # whether all of that has blocks
         self._served = 0.0  # the share of the states that the blocks so far are thought to serve
+        self._costly: Table | None = None  # one that, by the last sample, makes tracing a loss
 
     def run(self, progress: Progress) -> Space:
         plain = self._plain
@@ -101,7 +103,7 @@ class _Race:
                 ):
                     return space
             self._double_the_sample(progress)
-        raise why_slow(self._tracer)
+        raise why_slow(self._tracer, self._costly)
 
     def _double_the_sample(self, progress: Progress) -> None:
         enough = 2 * len(self._plain.states)
@@ -113,6 +115,8 @@ class _Race:
         tracer = self._tracer
         if self._sample is None or self._has_served:
             self._sample = tracer.columns_of(sample_of(self._plain.states))
+            if self._costly and self._has_costly_table(self._sample):
+                return False
             tracer.show(self._sample)
         sample, served = self._sample, 0 if self._has_served else self._served
         self._has_served = False
@@ -122,10 +126,14 @@ class _Race:
             served += max(0, tracer.trace_next() - 1) / sample.shape[1]
             self._served = min(1, max(self._served, served))
         self._has_served = True
-        costly = [each for each in tracer.tables_of_whole_states(sample) if not each.any_int]
-        if WORK_PER_ENTRY * len(costly) > PROFIT * self._work_per_state / 2 or len(costly) > 8:
-            raise why_slow(tracer, costly[0])
-        return True
+        return not self._has_costly_table(sample)
+
+    def _has_costly_table(self, sample: Indices) -> bool:
+        """A later sample may show otherwise, as at first only a part of the state has varied."""
+        tables = [each for each in self._tracer.tables_of_whole_states(sample) if not each.any_int]
+        is_loss = WORK_PER_ENTRY * len(tables) > PROFIT * self._work_per_state / 2
+        self._costly = tables[0] if is_loss or len(tables) > 8 else None
+        return self._costly is not None
 
     @property
     def _work_per_state(self) -> float:

@@ -715,3 +715,17 @@ def test_a_payoff_that_grows_too_large():
     type(game).payoff = staticmethod(twelfth_power)
     with pytest.raises(Untraceable, match="62 bits"):
         traced(game)
+
+
+def test_a_table_of_a_part_of_the_state_that_is_the_first_to_vary(eager):
+    """At first the table has an entry for each state, as no lap has been completed."""
+
+    def step(state):
+        laps, row, column = state
+        square = int(f"{row}{column}") + 1
+        return {(laps + square // 100, square // 10 % 10, square % 10): 1}
+
+    game = rules(step, lambda state: state[0] == 10, start=(0, 0, 0))
+    chain = explore(game)
+    assert chain.exploration.traced
+    assert contents(chain) == contents(explore(game, trace=False))
