@@ -9,6 +9,7 @@ import harness
 import markovgames as mg
 import workloads
 from harness import Bench, Call, Row, Table
+from ours import load_kernels
 
 PRICES = (1013, 2511, 4237, 7309, 12101, 20011, 33013, 54001, 87011, 139999)
 CHANCES = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3)
@@ -82,8 +83,14 @@ CASES: dict[str, Callable[[], Call]] = {
 }
 
 
+def with_numba_loaded(contender: harness.Contender) -> Call:
+    """Or the first seconds would be spent in plain Python, to see whether loading it pays."""
+    load_kernels()
+    return contender()
+
+
 def row(bench: Bench, contender: harness.Contender) -> Row:
-    timing = bench.measure(contender)
+    timing = bench.measure(partial(with_numba_loaded, contender))
     return {"answer": f"{timing.value:.10g}", "seconds": timing.cell()}
 
 
