@@ -1,5 +1,6 @@
 """Progress bars: on standard error, on a terminal only, and only once work has taken a while."""
 
+import random
 import sys
 import threading
 import time
@@ -47,8 +48,11 @@ class Progress:
     def _open(self) -> None:
         if not (sys.stderr and sys.stderr.isatty() and self._showing.acquire(blocking=False)):
             return
+        # Importing rich draws a random number, for which the rules would be blamed.
+        before = random.getstate()
         from rich import console, progress
 
+        random.setstate(before)
         time_left = (progress.TimeRemainingColumn(), "left") if self._total else ()
         self._bar = progress.Progress(
             "{task.description}",

@@ -89,13 +89,17 @@ class Ur(mg.Game):
         mg.whole_number("pieces", self.pieces, 1, 100)
 
     def _fewest_states(self) -> int:
-        """The ways to place both sides' pieces, by how many of each are on the shared squares."""
+        """The ways to place both sides' pieces, by how many of each are on the shared squares.
+
+        Nearly all of them come up with either player to move.
+        """
 
         def elsewhere(left: int) -> int:  # on their six own squares, waiting or home
             return sum(comb(6, out) * (left - out + 1) for out in range(left + 1))
 
-        return sum(
+        placings = sum(
             comb(8, a) * comb(8 - a, b) * elsewhere(self.pieces - a) * elsewhere(self.pieces - b)
             for a in range(9)
             for b in range(9)
         )
+        return placings * 7 // 4
