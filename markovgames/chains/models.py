@@ -175,7 +175,7 @@ def _most_states(game: Game, whole: bool, stored: bool = True) -> float | None:
     most = budget.state_limit(fewest)
     may_be_layered = not stored and budget.current().max_states is None
     if fewest > most and may_be_layered:
-        most = max(most, budget.memory_limit() // guards.BYTES_PER_UNSTORED_STATE)
+        most = max(most, guards.most_unstored_states())
     if fewest <= most:
         return None
     if whole and may_be_layered:

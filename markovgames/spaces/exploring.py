@@ -26,7 +26,7 @@ BYTES_PER_EXIT = 24  # once it is stored as a move
 # A game that is too large to store is solved in layers. One with many thousands of them gains
 # nothing by that, and is more often endless. So at some time this many states must have waited,
 LEAST_WIDTH, MOST_DEPTH = 20_000, 3000  # and the states may be at most so many times as many.
-SCOUTING_FROM = 6_000_000  # states, after which it adds at most a tenth to the search
+SCOUTING_FROM = 6_000_000  # states; the scouts list about 800,000 more
 
 
 class TracedExplorer:
@@ -144,7 +144,7 @@ class TracedExplorer:
     def _most_states(self, found: Search) -> float:
         most = budget.state_limit(found.found)
         if self._may_be_layered(found):
-            most = max(most, budget.memory_limit() // guards.BYTES_PER_UNSTORED_STATE)
+            most = max(most, guards.most_unstored_states())
         return min(most, guards.MOST_STATES)
 
     def _too_many(self, found: Search, least: float) -> LimitError:

@@ -27,6 +27,11 @@ def too_many_states(game: object, most: float, latest: State = None) -> LimitErr
     )
 
 
+def most_unstored_states() -> float:
+    """How many states fit in memory if no move is stored."""
+    return budget.memory_limit() // BYTES_PER_UNSTORED_STATE
+
+
 def too_large(game: object, least: float, latest: State = None) -> LimitError:
     """For a game with at least so many states, which do not fit even if no move is stored."""
     example = "" if latest is None else f", such as {show(latest)}"

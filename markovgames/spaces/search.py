@@ -124,7 +124,7 @@ class Search:
             exits=Exits.with_room(exits),
         )
 
-    def advance(self, work: int = WORK_A_CALL) -> int:
+    def advance(self, work: int) -> int:
         """List more states, and at least one wave. Returns 0, or the reason why it cannot go on."""
         if not _is_begun(self._waves[0]):
             self._waves.reverse()

@@ -48,7 +48,6 @@ from markovgames.rules.trace.values import (
 Keywords = Mapping[str, Value]
 MOST_FOR_A_HELPER = 30_000  # work, beyond which it is better as a table
 MOST_DEPTH = 40
-_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _REFUSED = (id, eval, exec, globals, locals, vars, setattr, delattr, input, open)
 
 
@@ -228,9 +227,7 @@ def _bound(
     keyword_defaults: Keywords,
 ) -> dict[str, Value]:
     """The value of each parameter."""
-    count, takes_more = code.co_argcount, code.co_flags & _VARIADIC or code.co_kwonlyargcount
-    if len(arguments) == count and not (keywords or takes_more):  # by far the most common call
-        return dict(zip(code.co_varnames, arguments))
+    count = code.co_argcount
     names, rest = code.co_varnames[:count], list(code.co_varnames[count + code.co_kwonlyargcount :])
     variables = dict(zip(names, arguments))
     by_name = code.co_varnames[code.co_posonlyargcount : count + code.co_kwonlyargcount]
